@@ -1,0 +1,1 @@
+"""Fitting scikit-learn estimators to get a prediction frame."""

@@ -1,0 +1,15 @@
+"""The sizes past which evalframe refuses at once, instead of exhausting time or memory."""
+
+from evalframe.errors import LimitError
+
+CLASSES = 5_000
+GROUPS = 5_000_000
+RESULT_CELLS = 100_000_000  # groups times classes, bins or thresholds
+PAIRS = 5_000
+RESAMPLES = 1_000_000
+
+
+def require_within(limit: int, count: int, what: str, remedy: str) -> None:
+    """Raise a `LimitError` when `count` of `what` is past `limit`."""
+    if count > limit:
+        raise LimitError(f"{count:,} {what} are past the limit of {limit:,}. {remedy}")

@@ -1,0 +1,37 @@
+"""Running NumPy work on all cores. Sorts and element-wise loops release the GIL."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Rows handled at a time: few enough for temporaries to stay in cache, and enough to make the
+# cost of calling NumPy negligible.
+CHUNK_ROWS = 1 << 17
+
+
+def thread_count() -> int:
+    """The size of Polars' pool, so that POLARS_MAX_THREADS governs all of evalframe."""
+    return pl.thread_pool_size()
+
+
+def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`[function(item) for item in items]`, on all cores."""
+    workers = min(thread_count(), len(items))
+    if workers <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(function, items))
+
+
+def chunks(length: int, size: int = CHUNK_ROWS) -> list[slice]:
+    """Slices that cover `range(length)`; one empty slice if there is nothing to cover.
+
+    >>> chunks(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    return [slice(start, min(start + size, length)) for start in range(0, max(length, 1), size)]

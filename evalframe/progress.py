@@ -1,0 +1,15 @@
+"""Progress bars for long runs."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_QUIET_SECONDS = 2
+
+
+def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """Yield `items`, with a bar on stderr once the run is long and if stderr is a terminal."""
+    from tqdm import tqdm
+
+    return tqdm(items, description, total, leave=False, disable=None, delay=_QUIET_SECONDS)
