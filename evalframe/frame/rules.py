@@ -1,16 +1,16 @@
-"""The rules that each row of predictions must keep.
+"""The rules that predictions must keep: first those of one row, then those across rows.
 
 They are stated once, here. The pandera schemas, `predictions` and the guards of every verb and
 metric expression all apply them.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
-from evalframe.frame.columns import Task, classes_of
+from evalframe.frame.columns import Task, classes_of, key_columns
 
 
 class Rule(NamedTuple):
@@ -28,6 +28,13 @@ class Rule(NamedTuple):
 
 
 _DROP = "Fill them in, or drop those rows with ef.predictions(..., missing='drop')."
+_NEVER_NULL = (
+    *("id", "fold", "model", "repeat", "dataset", "train_size", "split"),
+    *("n_train", "resample_unit", "forecast_time"),
+)
+
+SPLITS = ("train", "validation", "test")
+NO_ROWS = "There are no rows. Check the filter or the export that made the data."
 
 
 def label_rules(
@@ -130,3 +137,79 @@ def _known_class(
             ~value.cast(pl.String).is_in(list(classes)),
         )
     ]
+
+
+def key_rules(schema: pl.Schema) -> list[Rule]:
+    """Ids, keys and the other roles have a value in every row. Parameters need not."""
+    remedy = "Give every row a value, or leave the column out."
+    rules = [
+        _finite(name, pl.col(name), schema[name], remedy) for name in _NEVER_NULL if name in schema
+    ]
+    if "split" in schema:
+        unknown = ~pl.col("split").cast(pl.String).is_in(SPLITS)
+        remedy = (
+            "Map the values, as in split=pl.col('split').replace({'val': 'validation'}), "
+            "or pass fold= if they number the folds."
+        )
+        rules.append(Rule("split", "a value other than train, validation or test", remedy, unknown))
+    if "n_train" in schema and schema["n_train"].is_numeric():
+        remedy = "Give the number of rows that the fit was trained on."
+        rules.append(Rule("n_train", "zero or negative", remedy, pl.col("n_train") <= 0))
+    return rules
+
+
+def row_rules(schema: pl.Schema, task: Task) -> list[Rule]:
+    """Every rule that looks at one row only, and so can be applied to any batch of rows."""
+    return [*value_rules(schema, task), *key_rules(schema)]
+
+
+def is_margin(score: pl.Expr) -> pl.Expr:
+    """True where class scores cannot be probabilities. One such row speaks for its model."""
+    return class_minimum(score) < 0
+
+
+def class_total_rule(classes: int, of_margin_model: pl.Expr) -> Rule:
+    """Class probabilities sum to 1. The margins or logits of a model need not."""
+    total = class_total(pl.col("score"))
+    return Rule(
+        "score",
+        "class probabilities that do not sum to 1",
+        "List every class in classes=, or divide the scores by their total.",
+        far_from_one(total.fill_nan(None), classes) & ~of_margin_model,
+    )
+
+
+def case_columns(names: Iterable[str]) -> list[str]:
+    """The columns that tell one case from another: an id holds within its dataset."""
+    return ["dataset", "id"] if "dataset" in names else ["id"]
+
+
+def duplicate_id_rule(schema: pl.Schema) -> Rule:
+    """An id occurs once within its keys."""
+    keys = key_columns(schema)
+    return Rule(
+        "id",
+        f"duplicated within {', '.join(keys)}" if keys else "duplicated",
+        "Remove the copies, or name the column that tells them apart with model=, fold=, repeat= "
+        "or params=. If the column is not a row's id, pass it as fold= or resample_unit=.",
+        (pl.len().over([*keys, "id"]) > 1) & pl.col("id").is_not_null(),
+    )
+
+
+def labels_differ(label: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Whether a group has two labels. Numbers may differ by the rounding to Float32."""
+    if dtype.is_float():
+        return label.max() - label.min() > 2e-7 * label.abs().max()
+    return label.drop_nulls().n_unique() > 1
+
+
+def two_labels_rule(schema: pl.Schema) -> Rule:
+    """A given id stands for one case, so it has one label in all models, repeats and folds."""
+    differ = labels_differ(pl.col("label"), schema["label"]).over(case_columns(schema))
+    return Rule(
+        "id",
+        "has two different labels",
+        "Use ids that stand for the same case in every model and fold, or pass dataset= if the "
+        "rows come from different datasets.",
+        differ & pl.col("id").is_not_null(),
+    )

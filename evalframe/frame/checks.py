@@ -1,0 +1,119 @@
+"""Applying the rules to a whole frame, and wording what is wrong.
+
+Valid data is streamed once. Counts and sample rows are fetched only after a fault has shown.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import TypeAlias
+
+import polars as pl
+
+from evalframe.errors import SchemaError
+from evalframe.frame.columns import Task, key_columns
+from evalframe.frame.rules import NO_ROWS, Rule, class_total, class_total_rule, is_margin, row_rules
+from evalframe.frame.screens import MOST_SUSPECTS, Screen, id_screens
+from evalframe.frame.streaming import ROW, batches
+from evalframe.parallel import thread_map
+
+# Words where a row of the source is, such as "row 3" or "oof.csv, line 5".
+Locate: TypeAlias = Callable[[int], str]
+
+EXACT_ROWS = 2_000_000  # the most rows that the rules across rows are applied to at once
+_SAMPLE_ROWS = 3
+
+
+def row_number(row: int) -> str:
+    """Where a row of a frame is, counted from 0."""
+    return f"row {row}"
+
+
+def find_problems(frame: pl.LazyFrame, task: Task, locate: Locate) -> list[str]:
+    """A line for each rule that `frame` breaks. Its column `ROW` numbers the source's rows."""
+    schema = frame.collect_schema()
+    score = schema["score"]
+    rules = row_rules(schema, task)
+    classes = len(score.fields) if isinstance(score, pl.Struct) else 0
+    totals = [class_total_rule(classes, pl.lit(False))] if classes else []
+    flag = pl.any_horizontal(rule.broken for rule in [*rules, *totals]).alias("flag")
+
+    rows, flagged = 0, False
+    with ExitStack() as cleanup:
+        screens = id_screens(frame, cleanup)
+        columns = [column for screen in screens for column in screen.columns]
+        for batch in batches(frame.select(flag, *columns), "Checking"):
+            rows += batch.height
+            flagged = flagged or batch["flag"].any()
+            for screen in screens:
+                screen.add(batch)
+        thread_map(Screen.finish, screens)
+
+    if not rows:
+        return [NO_ROWS]
+    if flagged and classes:
+        rules.append(class_total_rule(classes, of_margin_model(frame)))
+    problems = broken_rules(frame, rules, locate) if flagged else []
+    for screen in screens:
+        if screen.suspects:
+            problems += _confirm(frame, screen, rows, locate)
+    return problems
+
+
+def raise_problems(problems: Sequence[str]) -> None:
+    """Raise one error that lists all `problems`, if there are any."""
+    if problems:
+        count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
+        raise SchemaError("\n- ".join([f"The predictions have {count}:", *problems]))
+
+
+def of_margin_model(frame: pl.LazyFrame) -> pl.Expr:
+    """True in the rows of the models whose class scores are margins or logits."""
+    margins = frame.filter(is_margin(pl.col("score")))
+    if "model" not in frame.collect_schema():
+        return pl.lit(margins.select("score").head(1).collect().height > 0)
+    models = margins.select("model").unique().collect().to_series()
+    return pl.col("model").is_in(models.implode())
+
+
+def broken_rules(frame: pl.LazyFrame, rules: Sequence[Rule], locate: Locate) -> list[str]:
+    """A line for each of these rules of one row that is broken, with a count and sample rows."""
+    counts = frame.select(
+        rule.broken.cast(pl.UInt64).sum().alias(str(index)) for index, rule in enumerate(rules)
+    )
+    return [
+        rule.describe(count, _sample(frame.filter(rule.broken), rule.column, locate))
+        for rule, count in zip(rules, counts.collect().row(0), strict=True)
+        if count
+    ]
+
+
+def _confirm(frame: pl.LazyFrame, screen: Screen, rows: int, locate: Locate) -> list[str]:
+    """Apply a rule across rows to the rows that its screen suspects."""
+    rule = screen.rule
+    if rows > EXACT_ROWS:
+        suspects = pl.Series(list(screen.suspects), dtype=pl.UInt64)
+        frame = frame.filter(screen.hash.is_in(suspects.implode())).head(EXACT_ROWS)
+    suspected = frame.select(ROW, "id", "label", *key_columns(frame.collect_schema())).collect()
+    broken = suspected.filter(rule.broken)
+    partial = rows > EXACT_ROWS and (
+        suspected.height == EXACT_ROWS or len(screen.suspects) >= MOST_SUSPECTS
+    )
+    if broken.is_empty():  # a few hashes can collide, but not so many that the look was partial
+        return [rule.describe(2, " or more")] if partial else []
+    first_id = broken.filter(pl.col("id") == pl.col("id").first())
+    sample = _sample(first_id.lazy(), "id", locate)
+    return [rule.describe(broken.height, " or more" * partial + sample)]
+
+
+def _sample(broken: pl.LazyFrame, column: str, locate: Locate) -> str:
+    schema = broken.collect_schema()
+    is_struct = isinstance(schema[column], pl.Struct)
+    value = class_total(pl.col(column)) if is_struct else pl.col(column)
+    model = pl.col("model") if "model" in schema and column != "model" else pl.lit(None)
+    rows = broken.select(ROW, value.alias("value"), model.alias("model")).head(_SAMPLE_ROWS)
+    places = [
+        f"{locate(row)}{'' if name is None else f', model {name!r}'}: "
+        f"{'total ' * is_struct}{'null' if shown is None else repr(shown)[:60]}"
+        for row, shown, name in rows.collect().iter_rows()
+    ]
+    return f" ({'; '.join(places)})"

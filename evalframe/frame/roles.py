@@ -1,0 +1,217 @@
+"""Giving the columns of a table their roles. Only names are looked at here, not values."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypedDict
+
+import numpy as np
+import polars as pl
+
+from evalframe import limits
+from evalframe.errors import UsageError, require_choice
+from evalframe.frame.columns import PARAM_PREFIX, TASKS, Task, key_columns, param_columns
+from evalframe.frame.labels import Label, class_name
+from evalframe.frame.streaming import ROW
+from evalframe.frame.suggestions import missing_columns_error
+
+Column: TypeAlias = str | pl.Expr
+Models: TypeAlias = Sequence[str] | Mapping[str, Column]
+Classes: TypeAlias = Sequence[Label] | Mapping[Any, Column]
+
+# In the order of the output.
+ROLES = (
+    *("id", "fold", "label", "score", "model", "sample_weight", "repeat", "dataset"),
+    *("train_size", "split", "n_train", "resample_unit", "forecast_time"),
+)
+DISPLACED_PREFIX = "original_"
+
+# These describe a key without replacing it: forecast_time="fold" leaves the folds in place.
+_DESCRIPTIVE = ("n_train", "resample_unit", "forecast_time")
+
+
+class Arguments(TypedDict, total=False):
+    """The keyword arguments of `predictions`, which `read` shares."""
+
+    label: Column | None
+    score: Column | None
+    id: Column | None
+    fold: Column | None
+    model: Column | None
+    repeat: Column | None
+    split: Column | None
+    dataset: Column | None
+    train_size: Column | None
+    sample_weight: Column | None
+    n_train: Column | None
+    resample_unit: Column | None
+    forecast_time: Column | None
+    params: str | Sequence[str] | Mapping[str, Column] | None
+    positive: Label | None
+    models: Models | None
+    classes: Classes | None
+    task: Task | None
+    missing: Literal["error", "drop"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The caller's arguments, checked and in one form."""
+
+    columns: dict[str, Column]  # by role or param_<name>
+    models: dict[str, Column]
+    classes: dict[str, Column]
+    positive: Label | None
+    task: Task | None
+    drop_missing: bool
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Request":
+        """Raise a `UsageError` for arguments that are wrong whatever the data."""
+        for name in arguments:
+            require_choice("argument", name, Arguments.__annotations__)
+        task, missing = arguments.get("task"), arguments.get("missing", "error")
+        require_choice("task", task, (*TASKS, None))
+        require_choice("missing", missing, ("error", "drop"))
+        columns = {
+            role: _column(role, arguments[role])
+            for role in ROLES
+            if arguments.get(role) is not None
+        }
+        for role in ("label", "score"):
+            if isinstance(columns.get(role), str) and columns[role] == role:
+                del columns[role]
+        for name, column in _named_columns("params", arguments.get("params")).items():
+            columns[PARAM_PREFIX + name.removeprefix(PARAM_PREFIX)] = column
+        models = _named_columns("models", arguments.get("models"))
+        classes = _named_columns("classes", arguments.get("classes"))
+        positive = arguments.get("positive")
+        positive = positive.item() if isinstance(positive, np.generic) else positive
+
+        limits.require_within(limits.CLASSES, len(classes), "classes", "Merge rare classes.")
+        if len(classes) == 1:
+            raise UsageError("classes= needs two or more classes. For one, use score=, positive=.")
+        if models and ("score" in columns or "model" in columns):
+            raise UsageError("models= gives the scores and the models. Leave out score=, model=.")
+        if not isinstance(positive, str | int | float | None):
+            raise UsageError(f"positive={positive!r} is not one label. Give a single value.")
+        if positive is not None and task not in (None, "binary"):
+            raise UsageError(f"positive= makes the task binary. Leave it out for task={task!r}.")
+        if classes and task == "regression":
+            raise UsageError("Regression has no classes. Leave out classes= or task=.")
+        return cls(columns, models, classes, positive, task, missing == "drop")
+
+    def named_columns(self) -> list[str]:
+        """Every column that the arguments mention."""
+        sources = [*self.columns.values(), *self.models.values(), *self.classes.values()]
+        return [name for source in sources for name in _roots(source)]
+
+
+def _column(argument: str, value: object) -> Column:
+    if isinstance(value, pl.Expr):
+        if value.meta.has_multiple_outputs():
+            raise UsageError(f"{argument}= selects several columns. Give a single one.")
+        return value.meta.output_name() if value.meta.is_column() else value
+    if isinstance(value, str):
+        return value
+    raise UsageError(
+        f"{argument}= takes a column name or a Polars expression, not {type(value).__name__}. "
+        "Put the values in the data, or use pl.lit for a constant."
+    )
+
+
+def _named_columns(argument: str, given: Any) -> dict[str, Column]:
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        pairs = [(class_name(name), _column(argument, column)) for name, column in given.items()]
+    elif isinstance(given, Iterable):
+        values = given.tolist() if isinstance(given, np.ndarray) else given
+        names = [given] if isinstance(given, str) else [class_name(value) for value in values]
+        pairs = [(name, name) for name in names]
+    else:
+        raise UsageError(f"{argument}= takes a list of names, or a dict of name to column.")
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise UsageError(f"{argument}= lists {name!r} twice. List each once.")
+    return dict(pairs)
+
+
+def _roots(source: Column) -> list[str]:
+    return [source] if isinstance(source, str) else source.meta.root_names()
+
+
+def assign_roles(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
+    """A long frame with the roles under their own names, the other columns, and `ROW`."""
+    names = frame.collect_schema().names()
+    position = {name: index for index, name in enumerate(names)}
+    roles = dict(request.columns)
+    classes = request.classes if _scores_are_class_columns(request, names) else {}
+    used = {
+        source
+        for role, source in [*roles.items(), *request.models.items(), *classes.items()]
+        if isinstance(source, str) and not (role in _DESCRIPTIVE and key_columns([source]))
+    }
+    used |= {role for role, source in roles.items() if role in _roots(source)}
+    filled = {"score", "model"} if request.models else {"score"} if classes else set()
+    for name in (*ROLES, *param_columns(names)):
+        if name in position and name not in used | filled and name not in roles:
+            roles[name] = name
+            used.add(name)
+
+    wanted = [*roles.items(), *(("models", column) for column in request.models.values())]
+    wanted += [("classes", column) for column in classes.values()]
+    absent = {
+        name: role for role, source in wanted for name in _roots(source) if name not in position
+    }
+    unfilled = [role for role in ("label", "score") if role not in {*roles, *filled}]
+    if absent or unfilled:
+        given = {**request.columns, "positive": request.positive, "classes": request.classes}
+        raise missing_columns_error(frame, absent, unfilled, given | {"models": request.models})
+
+    def read(source: Column) -> pl.Expr:  # by position, since a column may be called `*`
+        return pl.nth(position[source]) if isinstance(source, str) else source
+
+    reserved = {*ROLES, *roles}
+    shared = [read(source).alias(role) for role, source in roles.items()]
+    shared += [
+        read(name).alias(_free_name(name, position) if name in reserved else name)
+        for name in names
+        if name not in used
+    ]
+    if classes:
+        fields = [read(column).alias(name) for name, column in classes.items()]
+        shared.append(pl.struct(fields).alias("score"))
+    if not request.models:
+        return frame.select(shared).with_row_index(ROW)
+    long = [
+        frame.select(*shared, score=read(column), model=pl.lit(name)).with_row_index(ROW)
+        for name, column in request.models.items()
+    ]
+    return pl.concat(long, how="vertical_relaxed")
+
+
+def _scores_are_class_columns(request: Request, names: list[str]) -> bool:
+    """If not, `classes` only names the classes of a score that is already one column."""
+    sources = request.classes
+    has_score = bool(request.models) or "score" in request.columns
+    if any(not isinstance(source, str) or source != name for name, source in sources.items()):
+        if has_score:
+            raise UsageError("classes= gives a score per class. Leave out score= and models=.")
+        return True
+    if has_score or not sources:
+        return False
+    return "score" not in names or not sources.keys().isdisjoint(names)
+
+
+def _free_name(name: str, taken: Mapping[str, int]) -> str:
+    while name in taken:
+        name = DISPLACED_PREFIX + name
+    return name
+
+
+def in_output_order(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """The roles, the parameters, then the other columns."""
+    position = {name: index for index, name in enumerate(frame.collect_schema()) if name != ROW}
+    order = dict.fromkeys([*ROLES, *param_columns(position), *position])
+    return frame.select(pl.nth(position[name]) for name in order if name in position)

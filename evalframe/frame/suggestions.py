@@ -1,0 +1,180 @@
+"""What a user probably meant. It goes into error messages only, and is never acted on."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import polars as pl
+
+from evalframe.errors import SchemaError
+from evalframe.frame.labels import are_whole, class_name, folded, is_evident, listing
+
+_SAMPLE_CELLS = 500_000
+_FEW_CLASSES = 20
+
+# The names that other tools use, the likeliest first, without case and punctuation.
+_USUAL_NAMES = {
+    "label": "label labels truth ytrue target obs observed actual groundtruth gold truelabel "
+    "outcome correct y ytest class",
+    "score": "score scores probability proba prob yscore yprob yproba p prediction predictions "
+    "ypred pred yhat predicted response logit logits predclass",
+    "fold": "fold resample kfold cvfold foldid iteration",
+    "id": "id row rowid rowids rowindex sampleid patientid",
+    "model": "model config learnerid modelname algorithm",
+}
+_USUAL_POSITIVE = re.compile(r"yes|(^|_)pos|^y$|^t$|abnorm|fraud|spam|malignant", re.IGNORECASE)
+
+
+class RoleError(SchemaError):
+    """A role, the positive class or the task has to be named.
+
+    Attributes:
+        problem: The message without the suggested call.
+        suggestion: The keyword arguments that would probably fix it; may be empty. A value is a
+            column name, a label, a task, or a list or dict for `classes` and `models`.
+    """
+
+    def __init__(self, problem: str, suggestion: Mapping[str, Any] | None = None) -> None:
+        self.problem = problem
+        self.suggestion = dict(suggestion or {})
+        call = ", ".join(f"{name}={value!r}" for name, value in self.suggestion.items())
+        super().__init__(f"{problem}\nIf this is what you mean, pass: {call}" if call else problem)
+
+
+def likely_positive(values: Sequence[Any]) -> Any:
+    """The label that sounds like the event, else the last."""
+    return next((value for value in values if _USUAL_POSITIVE.search(str(value))), values[-1])
+
+
+def missing_columns_error(
+    frame: pl.LazyFrame,
+    absent: Mapping[str, str],
+    unfilled: Sequence[str],
+    given: Mapping[str, Any],
+) -> RoleError:
+    """The error for `absent` columns (each with the role that named it) and `unfilled` roles."""
+    names = frame.collect_schema().names()
+    causes = [f"There is no column {name!r} for {role}=." for name, role in absent.items()][:5]
+    if unfilled:
+        causes.append(f"There is no {' or '.join(unfilled)} column.")
+    causes.append(f"The columns are: {listing(names, 40)}.")
+
+    by_folded = {folded(name): name for name in names}
+    known = {role: value for role, value in given.items() if isinstance(value, str | int | float)}
+    for name, role in absent.items():
+        nearest = get_close_matches(folded(name), by_folded, n=1)
+        if known.pop(role, None) is not None and nearest:
+            known[role] = by_folded[nearest[0]]
+        elif role == "model":
+            causes.append(f"To name the model, use model=pl.lit({name!r}).")
+    scored = [role for role in ("classes", "models") if given[role] and role not in absent.values()]
+    sample = frame.head(max(_SAMPLE_CELLS // max(len(names), 1), 100)).collect()
+    guess = _Guess(sample, known)
+    guess.complete(needs_score=not scored)
+    if "label" in guess.roles and (scored or guess.roles.keys() & {"score", "classes", "models"}):
+        return RoleError(" ".join(causes), guess.roles)
+    if "dataset" in names and unfilled:
+        causes.append(
+            "If these are results per dataset, not predictions per row, unpivot them to "
+            "model, dataset, metric, value and use ef.rank."
+        )
+    causes.append("Name the true values with label= and the predictions with score=.")
+    return RoleError(" ".join(causes))
+
+
+class _Guess:
+    """Likely roles, from the names and the first rows of a table."""
+
+    def __init__(self, sample: pl.DataFrame, known: dict[str, Any]) -> None:
+        self.roles = known
+        self.columns = {c.name: c.drop_nulls() for c in sample if c.dtype != pl.Object}
+
+    def complete(self, *, needs_score: bool) -> None:
+        first_id = self.columns["id"].head(1).to_list() if "id" in self.columns else []
+        if re.match(r"(Fold|Bootstrap|Resample|Slice|Repeat)\d", "".join(map(str, first_id))):
+            is_repeated = "id2" in self.columns  # as tidymodels names them
+            self.roles = ({"repeat": "id", "fold": "id2"} if is_repeated else {"fold": "id"}) | (
+                self.roles
+            )
+        for role in ("fold", "id", "model", "label"):
+            self._take(role, self._by_name(role))
+        if "label" not in self.roles:
+            self._take("label", self._by_values())
+        if self.roles.get("label") in self.columns and needs_score:
+            self._take_scores(self._values(self.roles["label"]))
+        order = ("label", "score", "classes", "models", "positive", *self.roles)
+        self.roles = {
+            role: self.roles[role]
+            for role in order
+            if role in self.roles and (self.roles[role] != role or role in ("label", "score"))
+        }
+
+    def _take(self, role: str, value: object) -> None:
+        if value is not None:
+            self.roles.setdefault(role, value)
+
+    def _free(self) -> list[str]:
+        taken = [value for role, value in self.roles.items() if role != "positive"]
+        taken += ["repeat", "dataset", "split", "train_size", "sample_weight"]
+        return [name for name in self.columns if name not in taken]
+
+    def _floats(self) -> list[str]:
+        return [name for name in self._free() if self.columns[name].dtype.is_float()]
+
+    def _values(self, name: str) -> list[Any]:
+        column = self.columns[name]
+        return [] if column.dtype.is_nested() else column.unique().sort().to_list()
+
+    def _by_name(self, role: str) -> str | None:
+        plain = {re.sub(r"[\W_]", "", name.casefold()): name for name in reversed(self._free())}
+        return next((plain[name] for name in _USUAL_NAMES[role].split() if name in plain), None)
+
+    def _by_values(self) -> str | None:
+        """A column whose values name score columns, else one with few values, else numbers."""
+        predicted = self._by_name("score")
+        free = [name for name in self._free() if name != predicted and "pred" not in name.lower()]
+        values = {name: self._values(name) for name in free}
+        few = [name for name in free if 2 <= len(values[name]) <= _FEW_CLASSES]
+        few = [name for name in few if are_whole(values[name])]
+        likely = [name for name in few if self._class_columns(values[name])]
+        likely += [name for name in few if len(values[name]) == 2] + few
+        if predicted:
+            likely += [name for name in free if self.columns[name].dtype.is_numeric()]
+        return next(iter(likely), None)
+
+    def _class_columns(self, values: Iterable[Any]) -> dict[str, str]:
+        """A column per class, named like the class after one shared prefix."""
+        names, floats = [class_name(value) for value in values], self._floats()
+        available = set(floats)
+        for column in floats if len(names) > 1 else ():
+            prefix = column.removesuffix(names[0])
+            if column.endswith(names[0]) and all(prefix + name in available for name in names):
+                wanted = {prefix + name for name in names}
+                return {
+                    name.removeprefix(prefix): name
+                    for name in floats
+                    if name in wanted or (len(prefix) > 1 and name.startswith(prefix))
+                }
+        return {}
+
+    def _take_scores(self, labels: list[Any]) -> None:
+        per_class = {} if "score" in self.roles else self._class_columns(labels)
+        if len(per_class) > 2 and "positive" not in self.roles:
+            is_plain = all(name == column for name, column in per_class.items())
+            self.roles["classes"] = list(per_class) if is_plain else per_class
+            return
+        if len(labels) == 2 and not is_evident(labels):
+            self._take("positive", likely_positive(labels))
+        if per_class:
+            self._take("score", per_class.get(class_name(self.roles.get("positive", labels[-1]))))
+        self._take("score", self._by_name("score"))
+        floats = self._floats()
+        named = [name for name in floats if re.search("pred|prob|score", name, re.IGNORECASE)]
+        in_unit_range = [name for name in floats if self.columns[name].is_between(0, 1).all()]
+        likely = named or in_unit_range
+        if len(likely) > 1 and "score" not in self.roles:
+            self.roles["models"] = likely
+            return
+        hard = [name for name in self._free() if labels and self._values(name) == labels]
+        self._take("score", next(iter(likely or floats or hard), None))
