@@ -7,15 +7,19 @@ in a DataFrame, and can be switched off; `predictions` always checks.
 (2, 2)
 """
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 
-import pandera.polars as pa
 import polars as pl
 
 from evalframe.frame import rules
 from evalframe.frame.columns import POSITION_DTYPE, Task, classes_of, task_of
 from evalframe.frame.rules import Rule
+
+with warnings.catch_warnings():  # pandera imports PySpark if it is installed, which may warn
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support", FutureWarning)
+    import pandera.polars as pa
 
 __all__ = ["Binary", "Multiclass", "Regression"]
 
