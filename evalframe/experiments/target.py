@@ -1,0 +1,68 @@
+"""What `y` means: its task, its classes and the `label` column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from evalframe.errors import UsageError
+from evalframe.experiments.sampling import Rows
+from evalframe.frame.columns import Task
+from evalframe.frame.predictions import predictions
+
+
+@dataclass(frozen=True)
+class Target:
+    """The labels, as estimators take them and as a prediction frame holds them."""
+
+    y: NDArray[Any]
+    label: pl.Series
+    classes: tuple[Any, ...] = ()  # values of y; for multiclass, in the order of the label's Enum
+    codes: Rows | None = None  # each row's position in `classes`
+    positive: int | None = None  # the position of the positive class of a binary task
+
+    @property
+    def task(self) -> Task:
+        if not self.classes:
+            return "regression"
+        return "multiclass" if self.positive is None else "binary"
+
+
+def make_target(y: pl.Series, *, classify: bool, positive: Any) -> Target:
+    """Settle the labels, so that no problem with them waits for the fits to finish."""
+    if not classify:
+        if positive is not None:
+            raise UsageError("positive= names a class, but the models are regressors. Drop it.")
+        if not (y.dtype.is_numeric() or y.dtype == pl.Boolean):
+            raise UsageError(f"y holds {y.dtype}, but the models are regressors. Use classifiers.")
+        label = y.cast(pl.Float64)
+        return Target(label.to_numpy(writable=True) if y.dtype.is_decimal() else _array(y), label)
+
+    if y.dtype.is_float() and (y != y.round()).any():
+        raise UsageError("y holds fractions, but the models are classifiers. Use regressors.")
+    values = y.unique().sort()
+    if len(values) < 2:
+        raise UsageError(f"y holds only the class {values[0]!r}. A classifier needs two or more.")
+    # A row per class shows how `predictions` reads each of them.
+    is_binary = positive is not None or len(values) == 2
+    labels = predictions(
+        pl.DataFrame({"label": values, "score": 0.5 if is_binary else values}),
+        positive=positive,
+        task="binary" if is_binary else "multiclass",
+    )["label"]
+    if labels.dtype == pl.Boolean:
+        if labels.sum() != 1:
+            raise UsageError(f"positive={positive!r} is not one class of y. Name one of them.")
+        positive_at = labels.arg_max()
+    else:
+        order = labels.arg_sort()
+        values, labels, positive_at = values.gather(order), labels.gather(order), None
+        labels = labels.cast(pl.String).cast(pl.Enum(labels.cast(pl.String)))  # only those in y
+    codes = values.arg_sort().gather(y.rank("dense") - 1).to_numpy().astype(np.intp)
+    return Target(_array(y), labels.gather(codes), tuple(values), codes, positive_at)
+
+
+def _array(y: pl.Series) -> NDArray[Any]:
+    return y.to_numpy(writable=True)  # some compiled estimators refuse a read-only array
