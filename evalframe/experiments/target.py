@@ -11,6 +11,7 @@ from evalframe.errors import UsageError
 from evalframe.experiments.sampling import Rows
 from evalframe.frame.columns import Task
 from evalframe.frame.predictions import predictions
+from evalframe.frame.suggestions import RoleError
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,7 @@ def make_target(y: pl.Series, *, classify: bool, positive: Any) -> Target:
     values = y.unique().sort()
     if len(values) < 2:
         raise UsageError(f"y holds only the class {values[0]!r}. A classifier needs two or more.")
-    # A row per class shows how `predictions` reads each of them.
-    is_binary = positive is not None or len(values) == 2
-    labels = predictions(
-        pl.DataFrame({"label": values, "score": 0.5 if is_binary else values}),
-        positive=positive,
-        task="binary" if is_binary else "multiclass",
-    )["label"]
+    labels = _as_labels(values, positive)
     if labels.dtype == pl.Boolean:
         if labels.sum() != 1:
             raise UsageError(f"positive={positive!r} is not one class of y. Name one of them.")
@@ -62,6 +57,17 @@ def make_target(y: pl.Series, *, classify: bool, positive: Any) -> Target:
         labels = labels.cast(pl.String).cast(pl.Enum(labels.cast(pl.String)))  # only those in y
     codes = values.arg_sort().gather(y.rank("dense") - 1).to_numpy().astype(np.intp)
     return Target(_array(y), labels.gather(codes), tuple(values), codes, positive_at)
+
+
+def _as_labels(values: pl.Series, positive: Any) -> pl.Series:
+    """How `predictions` reads each class."""
+    is_binary = positive is not None or len(values) == 2
+    rows = pl.DataFrame({"label": values, "score": 0.5 if is_binary else values})
+    task: Task = "binary" if is_binary else "multiclass"
+    try:
+        return predictions(rows, positive=positive, task=task)["label"]
+    except RoleError as error:  # here the models decide the task, so there is no task= to pass
+        raise RoleError(error.problem.replace(", or pass task=", ""), error.suggestion) from None
 
 
 def _array(y: pl.Series) -> NDArray[Any]:

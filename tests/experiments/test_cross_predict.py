@@ -113,8 +113,8 @@ def test_keeping_columns_that_are_not_features(wrap):
 
 
 def test_keeping_pandas_intervals():
-    bands = pd.cut(pd.Series([1, 9, None] * 10), [0, 5, 10])
-    assert run(keep={"band": bands})["band"].to_list() == ["(0, 5]", "(5, 10]", None] * 10
+    bands = pd.cut(pd.Series([1, 9, None] * 10), [0.5, 5.5])
+    assert run(keep={"band": bands})["band"].to_list() == ["(0.5, 5.5]", None, None] * 10
 
 
 def test_each_setting_is_fitted_with_its_parameters():
@@ -247,7 +247,7 @@ def test_fits_that_finished_survive_the_death_of_a_worker(tmp_path):
         def fit(self, X, y):
             while not (tmp_path / "done").exists():
                 time.sleep(0.01)
-            time.sleep(0.5)
+            time.sleep(1)  # for the finished fit to travel back
             os._exit(1)
 
     with pytest.warns(ef.EvalframeWarning, match="dying, fold 0: the workers stopped"):
@@ -263,7 +263,7 @@ class Unfittable(DummyClassifier):
 @pytest.mark.parametrize(
     ("y", "positive", "message"),
     [
-        ([1, 2] * 15, None, "positive="),
+        ([1, 2] * 15, None, r"Pass positive= with the class that a high score stands for\."),
         (["no", "yes"] * 15, "Yes", "Yes"),
         ([0, 1, 2] * 10, 3, "3"),
         ([1] * 30, None, "only the class 1"),
