@@ -86,7 +86,7 @@ def _schema(task: Task, label: type[pl.DataType] | None) -> pa.DataFrameSchema:
     def has_rows(data: pa.PolarsData) -> bool:
         return data.lazyframe.head(1).collect().height > 0
 
-    checks = {
+    checks: dict[str, Callable[[pa.PolarsData], pl.LazyFrame | bool]] = {
         f"columns have the types of a {task} frame": has_types,
         "there are rows": has_rows,
         **{name: partial(_rows_keep, name, task) for name in _RULES_BY_CHECK},

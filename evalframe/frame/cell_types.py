@@ -41,13 +41,13 @@ class Cells:
 
     readings: set[str]  # those that fit every cell
     empty: int  # cells without any text
-    is_padded: bool
+    is_padded: bool  # `stripped` changes some cell
     has_missing_word: bool
 
 
 def stripped(name: str) -> pl.Expr:
-    """The text of a cell without the spaces around it; null if there is none."""
-    text = pl.col(name).str.strip_chars()
+    """The text of a cell, with accents composed and no spaces around it; null if there is none."""
+    text = pl.col(name).str.strip_chars().str.normalize("NFC")
     return pl.when(text != "").then(text)
 
 

@@ -55,6 +55,9 @@ class DelimitedText:
         sample = self._decode(encoding)
         if not sample.strip():
             raise ReadError(f"{path} is empty. Export it again.")
+        if "\0" in sample:
+            line = sample.count("\n", 0, sample.index("\0")) + 1
+            raise ReadError(f"{path}, line {line}: a NUL character. Remove it, or pass encoding=.")
         self.separator = separator or _sniff_separator(sample)
         if f'{self.separator} "' in sample and self._content is None:
             self._content = self._without_spaces_before_quotes()
@@ -176,7 +179,7 @@ class DelimitedText:
                 remedy = (
                     "If the file was cut short, export it again; else complete or remove the line."
                     if len(record.cells) < len(self.names)
-                    else f"Put values that contain {self.separator!r} in quotes, or pass separator=."
+                    else f"Quote values that contain {self.separator!r}, or pass separator=."
                 )
                 raise ReadError(
                     f"{place}: {len(record.cells)} fields, but the header on line "

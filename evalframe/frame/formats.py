@@ -15,7 +15,7 @@ from evalframe.errors import ReadError, UsageError, require_choice
 from evalframe.frame.delimited import DelimitedText, open_bytes
 from evalframe.frame.headers import Headers
 from evalframe.frame.inputs import POLARS_ERRORS, first_line, to_polars
-from evalframe.frame.labels import listing
+from evalframe.frame.labels import folded, listing
 from evalframe.frame.paths import FORMATS, extension
 from evalframe.frame.text_table import scan_text
 
@@ -93,14 +93,14 @@ def open_table(path: Path, headers: Headers, options: Options) -> Table:
 
 def _open_text(path: Path, headers: Headers, options: Options, *, is_sheet: bool) -> Table:
     if is_sheet:
-        file = DelimitedText(path, headers.wanted, ",", "utf-8", _sheet_as_csv(path, options.sheet))
+        content = _sheet_as_csv(path, options.sheet, headers.label)
+        file = DelimitedText(path, headers.wanted, ",", "utf-8", content)
     else:
         file = DelimitedText(path, headers.wanted, options.separator, options.encoding)
-    decimal = options.decimal or ("." if is_sheet else None)
-    return Table(scan_text(file, headers, decimal), lambda row: f"line {file.line_of(row)}")
+    return Table(scan_text(file, headers, options.decimal), lambda row: f"line {file.line_of(row)}")
 
 
-def _sheet_as_csv(path: Path, sheet: str | None) -> bytes:
+def _sheet_as_csv(path: Path, sheet: str | None, label: str) -> bytes:
     """A sheet as text, so that titles, blank rows and ids are treated as in a CSV file."""
     try:
         import fastexcel
@@ -108,9 +108,16 @@ def _sheet_as_csv(path: Path, sheet: str | None) -> bytes:
         raise ReadError(f"Reading {path} needs an extra: pip install 'evalframe[xlsx]'.") from None
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        names = [name for name in book.sheet_names if book.load_sheet(name, header_row=None).height]
+        tops = {
+            name: book.load_sheet(name, header_row=None, dtypes="string").to_polars().head(100)
+            for name in book.sheet_names
+        }
+        names = [name for name, top in tops.items() if top.height]
         if not names:
             raise ReadError(f"{path} is empty. Export it again.")
+        labelled = [name for name in names if _mentions(tops[name], label)]
+        if sheet is None and len(labelled) == 1:
+            names = labelled
         if sheet not in names and (sheet is not None or len(names) > 1):
             raise ReadError(f"{path} has the sheets {listing(names, 20)}. Pass one as sheet=.")
         texts, numbers = (
@@ -129,6 +136,10 @@ def _sheet_as_csv(path: Path, sheet: str | None) -> bytes:
         for text, number in zip(texts, numbers, strict=True)
     ]
     return pl.DataFrame(cells).write_csv(include_header=False).encode()
+
+
+def _mentions(cells: pl.DataFrame, name: str) -> bool:
+    return any(folded(cell) == folded(name) for column in cells for cell in column.drop_nulls())
 
 
 def _read_json(path: Path, options: Options) -> pl.LazyFrame:
@@ -205,5 +216,6 @@ def _raise_invalid_line(path: Path) -> None:
 
 def _invalid_json(path: Path, line: int, cause: str) -> ReadError:
     return ReadError(
-        f"{path}, line {line}: invalid JSON ({cause}). If the file was cut short, export it again."
+        f"{path}, line {line}: invalid JSON ({cause}). "
+        "If the file was cut short, export it again; else correct the line."
     )

@@ -36,6 +36,7 @@ class Headers:
         if request.classes and "label" in sources:
             purposes[sources["label"]] = "class"
         self._purposes = purposes
+        self.label = sources.get("label", "label")
 
     def purpose(self, name: str) -> Purpose:
         """What the column called `name` will be used for."""

@@ -148,7 +148,8 @@ def _partition(file: File, root: PurePath, *, in_folder: bool) -> File:
             columns[unquote(key)] = None if value == _HIVE_NULL else unquote(value)
         if not (key and equals and (is_piece or in_folder or key_columns([key]))):
             kept.append(folder)
-    is_piece = is_piece or (in_folder and len(kept) < len(folders) and name.startswith("data."))
+    if in_folder and len(kept) < len(folders):
+        is_piece = is_piece or re.match(r"(data|[\d_]+)\.", name) is not None
     return File(file.path, columns, root.joinpath(*kept, *([] if is_piece else [name])))
 
 

@@ -40,7 +40,7 @@ def predictions(  # type: ignore[overload-overlap]
 ) -> pl.LazyFrame: ...
 @overload
 def predictions(data: object, **roles: Unpack[Arguments]) -> pl.DataFrame: ...
-def predictions(  # type: ignore[misc]
+def predictions(
     data: object,
     *,
     label: Column | None = "label",

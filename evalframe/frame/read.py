@@ -1,16 +1,15 @@
 """`read`: files of predictions as one checked, lazy prediction frame."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from pathlib import PurePath
 from typing import Unpack
 
 import polars as pl
 
 from evalframe.errors import ReadError
-from evalframe.frame.checks import Locate
 from evalframe.frame.columns import key_columns
 from evalframe.frame.formats import Options, Table, open_table, reading
 from evalframe.frame.headers import Headers
@@ -18,7 +17,7 @@ from evalframe.frame.inputs import POLARS_ERRORS
 from evalframe.frame.paths import File, Source, find_files, model_names
 from evalframe.frame.predictions import cannot_compute, prediction_frame
 from evalframe.frame.roles import Arguments, Request, assign_roles
-from evalframe.frame.streaming import batches
+from evalframe.frame.streaming import ROW, batches
 from evalframe.frame.suggestions import RoleError
 from evalframe.progress import track
 
@@ -62,14 +61,21 @@ def read(
     headers = Headers(request)
     tables = [open_table(file.path, headers, options) for file in track(files, "Reading files")]
     names = model_names(file.table for file in files)
+    starts = _first_rows(files, tables)
+
+    def locate(row: int) -> str:
+        index = bisect_right(starts, row) - 1
+        return f"{files[index].path}, {tables[index].place_of(row - starts[index])}"
+
     try:
-        frames = _with_path_columns(files, tables, headers)
+        frames = [t.frame.with_row_index(ROW, at) for t, at in zip(tables, starts, strict=True)]
+        frames = _with_path_columns(files, frames, headers)
         frames = _with_models(files, frames, names, request)
         _refuse_merged_namesakes(files, frames, request)
         return prediction_frame(
             _concatenate(frames),
             request,
-            _locator(files, tables),
+            locate,
             stable_order=True,
             default_model=names[files[0].table] if len(names) == 1 else "model",
         )
@@ -82,15 +88,15 @@ def read(
 
 
 def _with_path_columns(
-    files: Sequence[File], tables: Sequence[Table], headers: Headers
+    files: Sequence[File], frames: list[pl.LazyFrame], headers: Headers
 ) -> list[pl.LazyFrame]:
     """Each table with the columns that its path gives. A column in the file comes first."""
     dtypes = {
         name: _path_dtype([file.columns.get(name) for file in files], headers.purpose(name))
         for name in {name for file in files for name in file.columns}
     }
-    frames = []
-    for file, (frame, _) in zip(files, tables, strict=True):
+    extended = []
+    for file, frame in zip(files, frames, strict=True):
         schema = frame.collect_schema()
         literals = {}
         for name, value in file.columns.items():
@@ -101,8 +107,8 @@ def _with_path_columns(
                     f"{file.path} has a column {name!r}, and so does the path. Use * in place of "
                     f"{{{name}}}, or a placeholder of another name with {name}= naming it."
                 )
-        frames.append(frame.with_columns(**literals) if literals else frame)
-    return frames
+        extended.append(frame.with_columns(**literals) if literals else frame)
+    return extended
 
 
 def _with_models(
@@ -150,18 +156,13 @@ def _concatenate(frames: list[pl.LazyFrame]) -> pl.LazyFrame:
     return pl.concat(frames, how="diagonal_relaxed")
 
 
-def _locator(files: Sequence[File], tables: Sequence[Table]) -> Locate:
-    @cache
-    def height(index: int) -> int:
-        return int(tables[index].frame.select(pl.len()).collect().item())
-
-    def locate(row: int) -> str:
-        index = 0
-        while index < len(files) - 1 and row >= height(index):
-            row, index = row - height(index), index + 1
-        return f"{files[index].path}, {tables[index].place_of(row)}"
-
-    return locate
+def _first_rows(files: Sequence[File], tables: Sequence[Table]) -> list[int]:
+    """The number of each file's first row. Numbered file by file, rows stay cheap to filter."""
+    starts = [0]
+    for file, table in zip(files[:-1], tables, strict=False):
+        with reading(file.path):
+            starts.append(starts[-1] + table.frame.select(pl.len()).collect().item())
+    return starts
 
 
 def _refuse_merged_namesakes(
@@ -181,7 +182,7 @@ def _refuse_merged_namesakes(
                 raise ReadError(
                     f"{other.path} and {file.path} have rows of the same model and fold, and "
                     "would merge. Say what the folder stands for with a placeholder, as in "
-                    f"'{{repeat}}/{file.path.name}', or '{{run}}/{file.path.name}' with model='run'."
+                    f"'{{repeat}}/{file.path.name}', or '{{run}}/...' with model='run'."
                 )
 
 

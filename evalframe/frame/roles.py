@@ -143,8 +143,10 @@ def _roots(source: Column) -> list[str]:
 
 def assign_roles(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
     """A long frame with the roles under their own names, the other columns, and `ROW`."""
-    names = frame.collect_schema().names()
-    position = {name: index for index, name in enumerate(names)}
+    if ROW not in frame.collect_schema():
+        frame = frame.with_row_index(ROW)  # right above a scan, it lets filters reach the scan
+    position = {name: index for index, name in enumerate(frame.collect_schema()) if name != ROW}
+    names = list(position)
     roles = dict(request.columns)
     classes = request.classes if _scores_are_class_columns(request, names) else {}
     used = {
@@ -166,8 +168,13 @@ def assign_roles(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
     }
     unfilled = [role for role in ("label", "score") if role not in {*roles, *filled}]
     if absent or unfilled:
-        given = {**request.columns, "positive": request.positive, "classes": request.classes}
-        raise missing_columns_error(frame, absent, unfilled, given | {"models": request.models})
+        given: dict[str, object] = {
+            **request.columns,
+            "positive": request.positive,
+            "classes": request.classes,
+        }
+        given["models"] = request.models
+        raise missing_columns_error(frame.drop(ROW), absent, unfilled, given)
 
     def read(source: Column) -> pl.Expr:  # by position, since a column may be called `*`
         return pl.nth(position[source]) if isinstance(source, str) else source
@@ -183,9 +190,9 @@ def assign_roles(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
         fields = [read(column).alias(name) for name, column in classes.items()]
         shared.append(pl.struct(fields).alias("score"))
     if not request.models:
-        return frame.select(shared).with_row_index(ROW)
+        return frame.select(ROW, *shared)
     long = [
-        frame.select(*shared, score=read(column), model=pl.lit(name)).with_row_index(ROW)
+        frame.select(ROW, *shared, score=read(column), model=pl.lit(name))
         for name, column in request.models.items()
     ]
     return pl.concat(long, how="vertical_relaxed")

@@ -144,7 +144,7 @@ class ClassLabelScreen(Screen):
         records.sort()
         left, right = records[:-1], records[1:]
         for part in chunks(len(left)):
-            changed_bits = left[part] ^ right[part]
+            changed_bits: Records = left[part] ^ right[part]
             changed_bits -= 1  # equal neighbours wrap to the largest number
             self._note(left[part][changed_bits < self._class_mask] | self._class_mask)
 

@@ -164,7 +164,7 @@ class _Guess:
             is_plain = all(name == column for name, column in per_class.items())
             self.roles["classes"] = list(per_class) if is_plain else per_class
             return
-        if len(labels) == 2 and not is_evident(labels):
+        if len(labels) == 2 and are_whole(labels) and not is_evident(labels):
             self._take("positive", likely_positive(labels))
         if per_class:
             self._take("score", per_class.get(class_name(self.roles.get("positive", labels[-1]))))

@@ -228,7 +228,7 @@ class _Survey:
         matches = spelt if spelt and not is_evident(values) else matches
         value = self._column(column)
         if len(matches) == 1:
-            return value == matches[0]
+            return value.eq(matches[0])
         return value.is_in(matches) if matches else value != value
 
     def _class_scores(self) -> Target:
