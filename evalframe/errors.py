@@ -54,3 +54,9 @@ def require_choice(argument: str, value: object, choices: Iterable[object]) -> N
         raise UsageError(
             f"{argument}={value!r} is not known. Use one of: {', '.join(map(repr, allowed))}."
         )
+
+
+def require_level(level: object) -> None:
+    """Raise unless `level` is a confidence level."""
+    if not (isinstance(level, float) and 0 < level < 1):
+        raise UsageError(f"level={level!r} must lie between 0 and 1, such as 0.95.")

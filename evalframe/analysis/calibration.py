@@ -1,0 +1,67 @@
+"""The table behind `curves.calibration`."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from evalframe.engine.grouping import take_keys
+from evalframe.engine.query import Query
+from evalframe.engine.scoring import require_probabilities
+from evalframe.engine.sweeping import class_column, require_scores, with_classes
+from evalframe.engine.table import MemoryTable, Table
+from evalframe.errors import UsageError, require_choice, require_level
+from evalframe.frame.columns import POSITION_DTYPE, Frame
+from evalframe.metrics.expression import improbable
+from evalframe.metrics.options import BINS
+from evalframe.metrics.recipes import CALIBRATE
+from evalframe.stats.proportions import wilson
+from evalframe.summaries.aggregate import Aggregate
+from evalframe.summaries.base import Summary
+from evalframe.summaries.reliability import FINE_BINS, Reliability, coarsen
+
+_COLUMNS = {
+    "bin": pl.Int64,
+    "predicted": pl.Float64,
+    "observed": pl.Float64,
+    "n": pl.Int64,
+    "lower": pl.Float64,
+    "upper": pl.Float64,
+}
+
+
+def calibration_table(
+    query: Query[Frame], bins: int, strategy: Literal["quantile", "uniform"], level: float
+) -> Frame:
+    """See `curves.calibration`."""
+    inputs = query.inputs
+    require_scores(inputs, "curves.calibration")
+    require_choice("strategy", strategy, ["quantile", "uniform"])
+    require_level(level)
+    if not BINS.accepts(bins):
+        raise UsageError(f"bins must be {BINS.words}, not {bins!r}.")
+    folds_merged = "fold" in query.schema and "fold" not in query.keys
+    cases = None
+    if folds_merged and query.schema.get("id", POSITION_DTYPE) != POSITION_DTYPE:
+        cases = Aggregate("cases", query.keep("id").n_unique())
+
+    def compute(table: Table) -> pl.DataFrame:
+        in_memory = isinstance(table, MemoryTable)
+        exact = in_memory or strategy == "uniform"
+        binned = Reliability(bins, strategy) if exact else Reliability(FINE_BINS, "fine")
+        summaries: list[Summary] = [binned, improbable(inputs)]
+        groups = table.summarise([*summaries, cases] if cases and in_memory else summaries)
+        require_probabilities("curves.calibration", CALIBRATE, groups, inputs)
+        sums = groups.values[binned.key] if exact else coarsen(groups.values[binned.key], bins)
+
+        group, code, cell = np.nonzero(sums[..., 1] > 0)
+        rows, weight, squared_weight, predicted, observed = sums[group, code, cell].T
+        effective = weight**2 / squared_weight
+        if cases and in_memory:
+            effective *= (groups.values[cases.key] / groups.sizes.clip(1))[group]
+        lower, upper = wilson(observed / weight, effective, level)
+        values = (cell, predicted / weight, observed / weight, rows, lower, upper)
+        result = take_keys(groups.keys, group).with_columns(map(pl.Series, _COLUMNS, values))
+        return with_classes(result, inputs, code)
+
+    return query.run(compute, {**class_column(inputs), **_COLUMNS})

@@ -1,0 +1,130 @@
+"""`drift`: how far the scores of each period have moved from the first period's."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from evalframe.engine.grouping import repeat_keys, sorted_runs
+from evalframe.engine.query import By, Query, as_list, require_columns, schema_of
+from evalframe.engine.sweeping import class_column, with_classes
+from evalframe.engine.table import Table
+from evalframe.errors import SchemaError
+from evalframe.frame.columns import Frame, classes_of
+from evalframe.summaries.inputs import Rows
+from evalframe.summaries.reliability import quantile_edges
+from evalframe.summaries.segments import Array
+
+_PSI_BINS = 10
+_LEAST_SHARE = 1e-4  # stands in for an empty bin, whose logarithm is infinite
+
+
+def drift(preds: Frame, *, period: str | pl.Expr, by: By = None, pooled: bool = True) -> Frame:
+    """Compare the scores of each period with those of the first. Labels are not needed.
+
+    `psi` is the population stability index, Σ (q − p) ln(q / p) over the first period's deciles.
+    `ks` is the largest gap between the two cumulative distributions. Folds are pooled unless
+    `pooled=False`, since they often follow the periods.
+
+    Returns:
+        The keys, the `by` columns, the period, `class` for several classes, then `psi`, `ks`, `n`.
+
+    >>> frame = pl.DataFrame({"month": [1, 1, 2, 2], "score": [0.1, 0.2, 0.2, 0.9]})
+    >>> drift(frame, period="month").select("month", "ks").rows()
+    [(1, 0.0), (2, 0.5)]
+    """
+    schema = schema_of(preds)
+    require_columns(schema, ["score"], "Rename the column of scores.")
+    query = Query(
+        _with_stand_in_label(preds, schema["score"]), by=[*as_list(by), period], pooled=pooled
+    )
+    name = period if isinstance(period, str) else period.meta.output_name()
+    others: list[str] = [key for key in query.keys if key != name]
+
+    def compute(table: Table) -> pl.DataFrame:
+        keys, rows = table.groups()
+        if keys[name].has_nulls():
+            raise SchemaError(f"The period {name!r} is null in some rows. Filter them out.")
+        # The groups are sorted and this sort is stable: a series starts with its first period.
+        _, order, series = sorted_runs(keys.select(*others, __series=pl.repeat(0, pl.len())))
+        scores = _scores(rows)
+        values = _distances(rows, scores, order, series)
+        result = repeat_keys(keys[order], len(scores)).with_columns(
+            psi=pl.Series(values[0].ravel(), nan_to_null=True),
+            ks=pl.Series(values[1].ravel(), nan_to_null=True),
+            n=np.repeat(np.diff(rows.offsets)[order], len(scores)),
+        )
+        return with_classes(result, rows.inputs, np.tile(np.arange(len(scores)), len(order)))
+
+    columns = {**class_column(query.inputs), "psi": pl.Float64, "ks": pl.Float64, "n": pl.Int64}
+    return query.run(compute, columns, keys=[*others, name], streams=False)
+
+
+def _distances(rows: Rows, scores: list[Array], order: Array, series: Array) -> Array:
+    """PSI and KS, by groups in `order`, by classes. `series` holds offsets into `order`."""
+    values = np.empty((len(order), len(scores), 2))
+    for code, score in enumerate(scores):
+        for start, stop in pairwise(series):
+            periods = (_Distribution(rows, score, group) for group in order[start:stop])
+            first = next(periods)
+            values[start:stop, code] = [first.against(first), *map(first.against, periods)]
+    return np.moveaxis(values, -1, 0)
+
+
+def _with_stand_in_label(preds: Frame, score: pl.DataType) -> Frame:
+    """Labels may be missing or null here, so valid ones take their place."""
+    if classes := classes_of(score, score):
+        return preds.with_columns(label=pl.lit(classes[0], pl.Enum(classes)))
+    return preds.with_columns(label=False)
+
+
+def _scores(rows: Rows) -> list[Array]:
+    if rows.inputs.task != "multiclass":
+        return [rows.score]
+    if rows.inputs.hard:
+        return [(rows.predicted == code).astype(float) for code in range(len(rows.inputs.classes))]
+    return rows.class_scores
+
+
+class _Distribution:
+    """The sorted scores of one group, and the share of its weight up to each."""
+
+    def __init__(self, rows: Rows, score: Array, group: int) -> None:
+        part = slice(*rows.offsets[group : group + 2])
+        self.weight = None
+        if rows.weight is None:
+            self.scores = np.sort(score[part])
+            running = np.arange(len(self.scores) + 1.0)
+        else:
+            order = np.argsort(score[part])
+            self.scores, self.weight = score[part][order], rows.weight[part][order]
+            running = np.concatenate([[0], np.cumsum(self.weight)])
+        self.shares = running / (running[-1] or np.nan)
+
+    @cached_property
+    def edges(self) -> Array:
+        """The top of each bin but the last. A tied value at the top gets a bin to itself."""
+        with np.errstate(all="ignore"):
+            deciles = quantile_edges(
+                self.scores, self.weight, np.array([0, len(self.scores)]), _PSI_BINS
+            )[0]
+        if self.share_up_to(deciles[-1:], "right") == 1:
+            deciles = np.append(deciles, np.nextafter(deciles[-1], -np.inf))
+        return np.unique(deciles)
+
+    def share_up_to(self, values: Array, side: Literal["left", "right"]) -> Array:
+        """The share of weight below each value ("left"), or at and below it ("right")."""
+        return self.shares[self.scores.searchsorted(values, side)]
+
+    def against(self, other: "_Distribution") -> tuple[float, float]:
+        """The PSI and the KS distance of `other` from this distribution."""
+        p, q = (
+            np.diff(each.share_up_to(self.edges, "right"), prepend=0, append=1).clip(_LEAST_SHARE)
+            for each in (self, other)
+        )
+        # Between two of the other's scores its share is constant, so the gap peaks beside one.
+        ahead = other.shares[1:] - self.share_up_to(other.scores, "right")
+        behind = self.share_up_to(other.scores, "left") - other.shares[:-1]
+        return float(((q - p) * np.log(q / p)).sum()), float(np.maximum(ahead, behind).max())

@@ -1,0 +1,53 @@
+"""`spread`: how much a metric varies over folds, repeats or periods."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from evalframe.engine.query import By, as_list, require_columns, schema_of
+from evalframe.frame.columns import RESAMPLING_KEYS, Frame, key_columns
+
+_ABOUT_THE_VALUE = ("value", "n", "note", "positives", "method")
+
+
+def spread(results: Frame, *, over: str | Iterable[str] | None = None, by: By = None) -> Frame:
+    """Summarise the values of `evaluate` over `fold` and `repeat`, or over other columns.
+
+    The other columns stay as groups. `by` adds to them, and may keep `fold` or `repeat`.
+
+    Returns:
+        The remaining keys, then `metric`, `mean`, `std` (with n − 1), `min`, `median` and `max`
+        of the defined values, `folds` (all values), and `undefined` (those left out as null).
+
+    >>> results = pl.DataFrame({"fold": [0, 1, 2], "metric": "f1", "value": [0.5, None, 1.0]})
+    >>> spread(results).select("mean", "folds", "undefined").rows()
+    [(0.75, 3, 1)]
+    """
+    schema = schema_of(results)
+    require_columns(schema, ["metric", "value"], "spread takes the result of ef.evaluate.")
+    merged = [over] if isinstance(over, str) else list(RESAMPLING_KEYS if over is None else over)
+    if over is not None:
+        require_columns(schema, merged, "Pass it to ef.evaluate as by= first.")
+    require_columns(schema, [column for column in as_list(by) if isinstance(column, str)])
+    added = [c if isinstance(c, str) else c.meta.output_name() for c in as_list(by)]
+    keys = list(dict.fromkeys([key for key in result_keys(schema) if key not in merged] + added))
+    value = pl.col("value").cast(pl.Float64).fill_nan(None)
+    groups = results.with_columns(as_list(by)).group_by(*keys, "metric", maintain_order=True)
+    summary = groups.agg(
+        mean=value.mean(),
+        std=value.std(),
+        min=value.min(),
+        median=value.median(),
+        max=value.max(),
+        folds=pl.len().cast(pl.Int64),
+        undefined=value.is_null().sum().cast(pl.Int64),
+    )
+    return summary.sort(keys, maintain_order=True) if keys else summary
+
+
+def result_keys(schema: pl.Schema) -> list[str]:
+    """The columns that say what a value is of. Floats added after `value` are measures instead."""
+    names = schema.names()
+    keys = key_columns(names)
+    measures = {name for name in names[names.index("value") :] if schema[name].is_float()}
+    return keys + [n for n in names if n not in {*keys, *measures, *_ABOUT_THE_VALUE, "metric"}]

@@ -1,0 +1,98 @@
+"""`bias_variance`: how much of the loss comes from the luck of the training set."""
+
+import numpy as np
+import polars as pl
+
+from evalframe.engine.grouping import sorted_runs
+from evalframe.engine.query import By, Query, Threshold, require_columns, schema_of
+from evalframe.engine.scoring import require_probabilities
+from evalframe.engine.table import Table
+from evalframe.errors import SchemaError, UsageError
+from evalframe.frame.columns import RESAMPLING_KEYS, Frame
+from evalframe.metrics.expression import improbable
+from evalframe.metrics.recipes import threshold_remedy
+from evalframe.summaries.inputs import Rows
+from evalframe.summaries.segments import Array, group_index, reduce_groups
+
+_COLUMNS = dict.fromkeys(["loss", "bias_and_noise", "variance"], pl.Float64) | {
+    "n": pl.Int64,
+    "note": pl.String,
+}
+
+
+def bias_variance(preds: Frame, *, by: By = None, threshold: Threshold = None) -> Frame:
+    """Split the loss of each case over its predictions, so that loss = bias_and_noise + variance.
+
+    For regression the loss is squared: variance is that of a case's predictions, and the rest is
+    (label − mean prediction)². For classes it is 0/1, split after Kohavi and Wolpert (1996):
+    variance is (1 − Σ p²) / 2, where p is how often each class is predicted for the case.
+    From m predictions of a case, about 1/m of the true variance counts as bias.
+
+    Returns:
+        The keys but `repeat` and `fold`, then `loss`, `bias_and_noise`, `variance`, `n` (the cases
+        that have two predictions or more; the others are left out) and `note`.
+
+    >>> twice = pl.DataFrame({"id": 1, "repeat": [0, 1], "label": 3.0, "score": [1.0, 3.0]})
+    >>> bias_variance(twice).select("loss", "bias_and_noise", "variance").rows()
+    [(2.0, 1.0, 1.0)]
+    """
+    require_columns(schema_of(preds), ["id"], "It tells which predictions are of the same case.")
+    query = Query(preds.drop(RESAMPLING_KEYS, strict=False), by=by, threshold=threshold)
+    query.keep("id")
+    remedy = threshold_remedy(query.inputs)
+
+    def compute(table: Table) -> pl.DataFrame:
+        if remedy:
+            groups = table.summarise([improbable(query.inputs)])
+            require_probabilities("bias_variance", remedy, groups, query.inputs)
+        keys, rows = table.groups()
+        return keys.with_columns(_decompose(rows))
+
+    return query.run(compute, _COLUMNS, streams=False)
+
+
+def _decompose(rows: Rows) -> list[pl.Series]:
+    cases, order, offsets = sorted_runs(rows.frame.select("id", group=group_index(rows.offsets)))
+    sizes, case = np.diff(offsets), group_index(offsets)
+    if rows.frame.height and sizes.max() < 2:
+        raise UsageError(
+            "bias_variance needs two or more predictions of the same id, and no id has them. "
+            "Use ef.cross_predict with cv=ef.bootstrap() or with repeated folds, or name id=."
+        )
+    label = rows.label[order]
+    if (label != label[offsets[:-1]][case]).any():
+        raise SchemaError("An id has two labels. Give each case an id of its own.")
+
+    def case_mean(values: Array) -> Array:
+        return reduce_groups(values, offsets) / sizes
+
+    if rows.inputs.task == "regression":
+        error = rows.array(rows.inputs.score)[order] - label
+        loss, variance = case_mean(error**2), case_mean((error - case_mean(error)[case]) ** 2)
+    else:
+        predicted = rows.predicted[order]
+        _, pair, votes = np.unique(
+            case * len(rows.inputs.classes) + predicted, return_inverse=True, return_counts=True
+        )
+        loss, variance = case_mean(predicted != label), (1 - case_mean(votes[pair]) / sizes) / 2
+
+    def by_group(values: Array) -> Array:
+        return np.bincount(cases["group"].to_numpy(), values, rows.group_count)
+
+    weight = (sizes > 1) * (1.0 if rows.weight is None else case_mean(rows.weight[order]))
+    with np.errstate(invalid="ignore"):
+        parts = [
+            by_group(weight * part) / by_group(weight)
+            for part in (loss, (loss - variance).clip(0), variance)
+        ]
+    notes = [
+        f"cases left out, with one prediction only: {alone:.0f}"
+        if alone
+        else "undefined: no row has any weight"
+        if undefined
+        else None
+        for alone, undefined in zip(by_group(sizes < 2), np.isnan(parts[0]), strict=True)
+    ]
+    numbers = zip(_COLUMNS, [*parts, by_group(sizes > 1)], strict=False)
+    columns = [pl.Series(name, values, nan_to_null=True) for name, values in numbers]
+    return [*columns, pl.Series("note", notes, pl.String)]

@@ -1,0 +1,107 @@
+"""Bringing the rows of each group together."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from evalframe import limits
+from evalframe.summaries.segments import Array, offsets_of, rows_of_groups
+
+_PROBE_ROWS = 4_096
+_SHORTEST_RUN = 4  # rows in shorter runs, on average, count as shuffled
+
+
+class Grouped(NamedTuple):
+    """A row of `keys` for each group, whose rows are `frame[offsets[g]:offsets[g + 1]]`."""
+
+    keys: pl.DataFrame
+    frame: pl.DataFrame
+    offsets: Array
+
+
+def gather_groups(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Grouped:
+    """Group rows by `keys`, in the order of the keys if `sort`. Rows keep their order in a group.
+
+    Rows that already lie together, as in most files, are not copied.
+
+    >>> grouped = gather_groups(pl.DataFrame({"k": [2, 1, 2], "v": [7, 8, 9]}), ["k"], sort=True)
+    >>> grouped.keys["k"].to_list(), grouped.frame["v"].to_list(), grouped.offsets.tolist()
+    ([1, 2], [8, 7, 9], [0, 1, 3])
+    """
+    if not keys:
+        return Grouped(pl.DataFrame(height=1), frame, np.array([0, frame.height]))
+    probe = frame.slice(0, _PROBE_ROWS)
+    if len(_run_starts(probe, keys)) * _SHORTEST_RUN <= probe.height:
+        starts = _run_starts(frame, keys)
+        if len(starts) * _SHORTEST_RUN <= frame.height:
+            return _from_runs(frame, keys, starts, sort=sort)
+    return _from_shuffled(frame, keys, sort=sort)
+
+
+def require_few_groups(count: int) -> None:
+    """Refuse more groups than the limit."""
+    remedy = "Is a continuous column among the keys or in by=? Cut it into bands first."
+    limits.require_within(limits.GROUPS, count, "groups", remedy)
+
+
+def key_order(keys: pl.DataFrame) -> Array:
+    """The stable order that sorts these keys."""
+    if not keys.width:
+        return np.arange(keys.height)
+    return keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series().to_numpy()
+
+
+def take_keys(keys: pl.DataFrame, rows: Array) -> pl.DataFrame:
+    """These rows of a frame of keys, which may have no columns."""
+    if not keys.width:
+        return pl.DataFrame(height=len(rows))
+    return keys[rows]
+
+
+def repeat_keys(keys: pl.DataFrame, times: Array | int) -> pl.DataFrame:
+    """Each row of keys, so many times over."""
+    if keys.height == 1:
+        height = int(np.sum(times))
+        if not keys.width:
+            return pl.DataFrame(height=height)
+        return pl.DataFrame([column.new_from_index(0, height) for column in keys])
+    return take_keys(keys, np.repeat(np.arange(keys.height, dtype=np.uint32), times))
+
+
+def sorted_runs(keys: pl.DataFrame) -> tuple[pl.DataFrame, Array, Array]:
+    """The distinct `keys`, sorted; the order that sorts all rows; and each key's offset in it."""
+    order = key_order(keys)
+    ordered = take_keys(keys, order)
+    starts = _run_starts(ordered, keys.columns)
+    return take_keys(ordered, starts), order, np.append(starts, keys.height)
+
+
+def _run_starts(frame: pl.DataFrame, keys: list[str]) -> Array:
+    """The rows at which any key changes."""
+    if frame.height <= 1 or not keys:
+        return np.zeros(min(frame.height, 1), np.int64)
+    changes = [pl.col(key).slice(1).ne_missing(pl.col(key).head(frame.height - 1)) for key in keys]
+    changed = frame.select(pl.any_horizontal(changes)).to_series().arg_true()
+    return np.concatenate([[0], changed.to_numpy().astype(np.int64) + 1])
+
+
+def _from_runs(frame: pl.DataFrame, keys: list[str], starts: Array, *, sort: bool) -> Grouped:
+    run_keys, rest = frame.select(keys)[starts], frame.drop(keys)
+    offsets = np.append(starts, frame.height)
+    distinct, order, run_offsets = sorted_runs(run_keys)
+    require_few_groups(distinct.height)
+    if distinct.height == len(starts) and (not sort or (order[1:] > order[:-1]).all()):
+        return Grouped(run_keys, rest, offsets)
+    rows, moved = rows_of_groups(offsets, order)
+    return Grouped(distinct, rest[rows], moved[run_offsets])
+
+
+def _from_shuffled(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Grouped:
+    lists = frame.lazy().group_by(keys).agg(pl.all()).collect()
+    require_few_groups(lists.height)
+    if sort:
+        lists = lists.sort(keys)
+    columns = lists.drop(keys).get_columns()
+    rows = pl.DataFrame([column.explode(empty_as_null=False) for column in columns])
+    return Grouped(lists.select(keys), rows, offsets_of(columns[0].list.len().to_numpy()))

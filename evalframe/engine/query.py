@@ -1,0 +1,244 @@
+"""A verb's question to a frame: which columns it needs, and its one lazy boundary."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeAlias
+
+import polars as pl
+
+from evalframe.engine.batches import ScanTable, rows_that_fit
+from evalframe.engine.table import Layout, MemoryTable, Table
+from evalframe.errors import MetricError, SchemaError, UsageError, suggest
+from evalframe.frame.columns import Frame, candidate_name, key_columns
+from evalframe.metrics.declaration import Metric
+from evalframe.metrics.expression import threshold_expression
+from evalframe.metrics.lookup import Metrics, default_metrics, resolve
+from evalframe.metrics.recipes import Recipe
+from evalframe.summaries.inputs import Inputs, infer_task, require_weight_dtype
+from evalframe.summaries.planner import Guards
+
+By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr] | None
+Threshold: TypeAlias = float | Mapping[str, float] | pl.Expr | None
+Columns: TypeAlias = Mapping[str, Any]  # names and Polars types
+
+ARGUMENT_PREFIX = "__argument"  # of the columns that hold a threshold or a cost for each row
+
+
+def schema_of(frame: object) -> pl.Schema:
+    """The schema of a verb's input."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.collect_schema()
+    if is_spark(frame):
+        from evalframe.engine.spark import polars_schema
+
+        return polars_schema(frame)
+    raise UsageError(
+        f"Expected a Polars DataFrame or LazyFrame, not {type(frame).__name__}. "
+        "Make one with ef.predictions(data), or with ef.read(path) for a file."
+    )
+
+
+def is_spark(frame: object) -> bool:
+    """Whether this is a PySpark DataFrame, found without importing PySpark."""
+    return any(kind.__module__ == "pyspark.sql.dataframe" for kind in type(frame).__mro__)
+
+
+def require_columns(schema: pl.Schema, names: Iterable[str], remedy: str = "") -> None:
+    """Raise for the first of `names` that is not a column."""
+    for name in names:
+        if name not in schema:
+            raise SchemaError(
+                f"There is no column {name!r}.{suggest(name, schema)} "
+                f"The columns are: {', '.join(schema)}. {remedy}".strip()
+            )
+
+
+def as_list(by: By) -> list[str | pl.Expr]:
+    """None, one column or many, as a list."""
+    return [] if by is None else [by] if isinstance(by, str | pl.Expr) else list(by)
+
+
+class Query(Generic[Frame]):
+    """Everything about a verb's call that can be settled without reading data."""
+
+    def __init__(
+        self,
+        preds: Frame,
+        *,
+        by: By = None,
+        pooled: bool = False,
+        threshold: Threshold = None,
+        per_class: bool = False,
+    ) -> None:
+        self.preds: Frame = preds
+        self.schema = schema = schema_of(preds)
+        require_columns(schema, ["label", "score"], "Name the roles with ef.predictions.")
+        self._columns = {name: pl.col(name) for name in ("label", "score")}
+        self._recipes: list[Recipe] = []
+
+        self._keys = {
+            key: pl.col(key) for key in key_columns(schema) if not (pooled and key == "fold")
+        }
+        for column in as_list(by):
+            self._add_by(column)
+        empty = pl.LazyFrame(schema=schema).select(e.alias(k) for k, e in self._keys.items())
+        self.key_schema = _resolve_schema(empty, "by")
+
+        weight = None
+        if "sample_weight" in schema:
+            require_weight_dtype(schema["sample_weight"])
+            weight = self.keep("sample_weight")
+        task = infer_task(schema["label"], schema["score"])
+        self.inputs = Inputs(
+            task,
+            schema["label"],
+            schema["score"],
+            given_weight=weight,
+            given_threshold=self._threshold(threshold),
+            per_class=per_class,
+        )
+
+    @property
+    def keys(self) -> list[str]:
+        """The frame's keys that remain, then the `by` columns."""
+        return list(self._keys)
+
+    def keep(self, name: str) -> pl.Expr:
+        """Have a column of the frame among the rows."""
+        require_columns(self.schema, [name])
+        return self._columns.setdefault(name, pl.col(name))
+
+    def metrics(
+        self, metrics: Metrics | None, inputs: Inputs | None = None
+    ) -> list[tuple[Metric, Recipe]]:
+        """Each metric, or each default one, with its recipe. Their columns join the rows."""
+        inputs = inputs or self.inputs
+        planned = []
+        for metric in default_metrics(inputs) if metrics is None else resolve(metrics):
+            if metric.expression is not None:
+                self._keep_for(metric.expression)
+            else:
+                options = {
+                    name: self._compute_once(value, name) if isinstance(value, pl.Expr) else value
+                    for name, value in metric.options.items()
+                }
+                metric = metric.replace(metric.name, options)
+            planned.append((metric, metric.recipe(inputs)))
+        self._recipes += [recipe for _, recipe in planned]
+        return planned
+
+    def run(
+        self,
+        compute: Callable[[Table], pl.DataFrame],
+        columns: Columns,
+        *,
+        keys: Sequence[str] | None = None,
+        streams: bool = True,
+    ) -> Frame:
+        """`compute` the result, now for a DataFrame and on collection for a LazyFrame.
+
+        The result has `keys` (all of them unless given), then `columns`. `streams` says that
+        `compute` only asks for summaries, so that a large scan need not be held in memory.
+        """
+        keys = self.keys if keys is None else keys
+        if clash := [key for key in self.keys if key in columns]:
+            raise UsageError(
+                f"The result has a column {clash[0]!r} of its own. "
+                f"Group by pl.col({clash[0]!r}).alias(...) instead."
+            )
+        schema = pl.Schema({key: self.key_schema[key] for key in keys} | dict(columns))
+        rules = (rule for recipe in self._recipes for rule in recipe.rules)
+        layout = Layout(self.keys, self.inputs, Guards(self.inputs, rules))
+        projection = self._projection(layout)
+
+        def finish(table: Table) -> pl.DataFrame:
+            result = compute(table)
+            return pl.DataFrame([result[name].cast(dtype) for name, dtype in schema.items()])
+
+        if isinstance(self.preds, pl.DataFrame):
+            return finish(MemoryTable(layout, self.preds.select(projection)))
+        if not isinstance(self.preds, pl.LazyFrame):
+            from evalframe.engine.spark import SparkTable
+
+            return finish(SparkTable(layout, self.preds, projection))
+        rows = self.preds.select(projection)
+        if not streams:
+            return rows.map_batches(lambda frame: finish(MemoryTable(layout, frame)), schema=schema)
+        most = rows_that_fit(rows.collect_schema())
+
+        def in_memory_if_small(head: pl.DataFrame) -> pl.DataFrame:
+            return finish(
+                MemoryTable(layout, head) if head.height <= most else ScanTable(layout, rows)
+            )
+
+        return rows.head(most + 1).map_batches(in_memory_if_small, schema=schema)
+
+    def _projection(self, layout: Layout) -> list[pl.Expr]:
+        hidden = zip(layout.hidden_keys, self._keys.values(), strict=True)
+        return [column.alias(name) for name, column in [*hidden, *self._columns.items()]]
+
+    def _add_by(self, column: str | pl.Expr) -> None:
+        if isinstance(column, str):
+            require_columns(self.schema, [column])
+            self._keys.setdefault(column, pl.col(column))
+            return
+        if not isinstance(column, pl.Expr):
+            raise UsageError(f"by={column!r} is not a column name or an expression.")
+        names = _resolve_schema(pl.LazyFrame(schema=self.schema).select(column), "by").names()
+        if column.meta.is_column_selection():
+            for name in names:
+                self._add_by(name)
+        elif len(names) != 1 or names[0] in self._keys:
+            raise UsageError(f"by={column} needs a name of its own. Give it one with .alias().")
+        else:
+            self._keys[names[0]] = column
+
+    def _threshold(self, threshold: Threshold) -> pl.Expr | None:
+        if threshold is None:
+            return None
+        if isinstance(threshold, Mapping):
+            require_columns(self.schema, ["model"], "A threshold for each model needs it.")
+            for value in threshold.values():
+                threshold_expression(value)
+            by_name = {str(name): float(value) for name, value in threshold.items()}
+            names = (candidate_name(self.schema), pl.col("model").cast(pl.String))
+            found = [
+                n.replace_strict(by_name, default=None, return_dtype=pl.Float64) for n in names
+            ]
+            return self._compute_once(pl.coalesce(found), "threshold")
+        expression = threshold_expression(threshold)
+        return (
+            self._compute_once(expression, "threshold") if expression is threshold else expression
+        )
+
+    def _compute_once(self, expression: pl.Expr, argument: str) -> pl.Expr:
+        """Make an argument's expression a column. One that aggregates does so within each group."""
+        (dtype, *more) = _resolve_schema(
+            pl.LazyFrame(schema=self.schema).select(expression), argument
+        ).dtypes()
+        if more or not (dtype.is_numeric() or dtype == pl.Boolean):
+            raise UsageError(f"{argument}={expression} must give one column of numbers.")
+        if self._keys and not expression.meta.is_row_separable(schema=self.schema):
+            expression = expression.over(list(self._keys.values()))
+        name = f"{ARGUMENT_PREFIX}{len(self._columns)}"
+        self._columns[name] = expression
+        return pl.col(name)
+
+    def _keep_for(self, expression: pl.Expr) -> None:
+        """Check a user's own metric, and keep the columns that it reads."""
+        grouped = pl.LazyFrame(schema=self.schema).group_by(__all=pl.lit(0)).agg(expression)
+        dtype = _resolve_schema(grouped, "metrics").dtypes()[-1]
+        if not (dtype.is_numeric() or dtype == pl.Boolean):
+            raise MetricError(
+                f"The expression {expression.meta.output_name()!r} gives {dtype} for each group. "
+                "A metric must give one number: end it with an aggregation such as .mean()."
+            )
+        for name in expression.meta.root_names():
+            self.keep(name)
+
+
+def _resolve_schema(frame: pl.LazyFrame, argument: str) -> pl.Schema:
+    try:
+        return frame.collect_schema()
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition("\n")[0]
+        raise UsageError(f"{argument}= does not fit the frame: {cause}") from error

@@ -1,0 +1,269 @@
+"""The `Metric` declaration, from which everything else about a metric derives."""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+import polars as pl
+
+from evalframe.errors import MetricError, require_choice, suggest
+from evalframe.frame.columns import TASKS, Task
+from evalframe.metrics import recipes
+from evalframe.metrics.expression import Column, metric_expression
+from evalframe.metrics.options import AMOUNT_OR_COLUMN, AVERAGE, Allowed
+from evalframe.metrics.recipes import Formula, Options, Recipe
+from evalframe.summaries.aggregate import Aggregate
+from evalframe.summaries.counts import Counts
+from evalframe.summaries.inputs import Inputs
+from evalframe.summaries.segments import Array
+
+# Which values are better. "target" means nearer to `Metric.target`; None, that none are.
+Direction: TypeAlias = Literal["higher", "lower", "target"] | None
+Builder: TypeAlias = Callable[[Any, Inputs, Options], Recipe]
+Declare: TypeAlias = Callable[[Callable[..., Any]], "Metric"]
+
+CLASSIFICATION: tuple[Task, ...] = ("binary", "multiclass")
+
+
+class Facts(TypedDict, total=False):
+    """What a declaration can say about a metric beside its formula."""
+
+    direction: Direction
+    target: float
+    range: tuple[float, float]
+    undefined: str  # when the value is null, as it reads in `note`
+    tasks: Sequence[Task]
+    hard: bool  # whether predicted classes will do in place of scores
+    allowed: Mapping[str, Allowed]  # the values of its options
+    requires: Sequence[str]  # exactly one of these options must be set
+    trials: Callable[[Counts], Array]  # the denominator of a metric that is a proportion
+    biased: bool  # resampling gives no valid interval for it
+    sklearn: str
+    yardstick: str
+    differs: str  # where the conventions of those two are not ours
+
+
+class Metric:
+    """A metric: its formula, inputs, direction and range.
+
+    Declare one with a decorator, as the built-in ones are. The function's name is the metric's,
+    and its keyword-only parameters are the metric's options.
+
+    >>> @Metric.from_counts(direction="higher", range=(0, 1), undefined="only one class")
+    ... def g_mean(c):
+    ...     return np.sqrt(c.tp / c.positives * c.tn / c.negatives)
+    >>> frame = pl.DataFrame({"label": [1, 1, 0, 0], "score": [0.9, 0.2, 0.6, 0.1]})
+    >>> frame.select(g_mean()).item()
+    0.5
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], build: Builder, **facts: Unpack[Facts]
+    ) -> None:
+        if unknown := sorted(facts.keys() - Facts.__annotations__.keys()):
+            hint = suggest(unknown[0], Facts.__annotations__)
+            raise MetricError(f"A metric has no {unknown[0]}=.{hint}")
+        functools.update_wrapper(self, function, updated=())  # so that doctests are collected
+        self.function = function
+        self.build = build
+        self.facts = facts
+        self.base_name: str = function.__name__
+        self.name = self.base_name
+        self.direction = facts.get("direction")
+        self.target = facts.get("target", 0.0)
+        self.range = facts.get("range", (-math.inf, math.inf))
+        self.undefined = facts.get("undefined", "no rows")
+        self.tasks = tuple(facts.get("tasks", TASKS))
+        self.options: dict[str, Any] = {}
+        require_choice("direction", self.direction, ["higher", "lower", "target", None])
+        for task in self.tasks:
+            require_choice("tasks", task, TASKS)
+
+    @classmethod
+    def from_counts(
+        cls, *, multiclass: Formula | None = None, thresholded: bool = True, **facts: Unpack[Facts]
+    ) -> Declare:
+        """Declare a NumPy formula over `Counts`: `tp`, `fp`, `fn`, `tn` and their sums.
+
+        With several classes it is averaged over them, unless `multiclass` gives a formula over
+        the counts of all classes (along the last axis).
+        """
+        build = functools.partial(
+            recipes.from_counts, multiclass=multiclass, thresholded=thresholded
+        )
+        return cls._declare(build, {"tasks": CLASSIFICATION, "hard": True}, facts, averaged=True)
+
+    @classmethod
+    def from_ranking(
+        cls, term: Formula, reducer: np.ufunc = np.add, **facts: Unpack[Facts]
+    ) -> Declare:
+        """Declare a NumPy formula over a `Ranking`.
+
+        Its `total` is the sum (or, with `np.maximum`, the largest) of `term(steps)`, which is
+        taken at each distinct score that a positive has and must not be negative.
+        """
+        build = functools.partial(recipes.from_ranking, term=term, reducer=reducer)
+        return cls._declare(build, {"tasks": CLASSIFICATION}, facts, averaged=True)
+
+    @classmethod
+    def from_rows(cls, **facts: Unpack[Facts]) -> Declare:
+        """Declare the weighted mean of a Polars expression of `label` and `score`, both Float64."""
+        return cls._declare(recipes.from_rows, {"tasks": ("regression",)}, facts)
+
+    @classmethod
+    def from_recipe(cls, **facts: Unpack[Facts]) -> Declare:
+        """Declare a function from `Inputs` to a `Recipe` over any summaries."""
+        return cls._declare(recipes.from_recipe, {}, facts)
+
+    @classmethod
+    def from_expression(cls, expression: pl.Expr, **facts: Unpack[Facts]) -> "Metric":
+        """Give an aggregating expression a direction and a range. It does not see the weights."""
+        facts.setdefault("hard", True)
+        facts.setdefault("undefined", "the expression gave no finite number")
+        metric = cls(_own_expression, recipes.from_recipe, **facts)
+        metric.options = {"expression": expression}
+        metric.name = metric.base_name = expression.meta.output_name()
+        return metric
+
+    @classmethod
+    def _declare(
+        cls, build: Builder, defaults: Facts, facts: Facts, *, averaged: bool = False
+    ) -> Declare:
+        facts = {**defaults, **facts}
+        if averaged:
+            facts["allowed"] = {"average": AVERAGE, **facts.get("allowed", {})}
+        return lambda function: cls(function, build, **facts)
+
+    @property
+    def expression(self) -> pl.Expr | None:
+        """The user's own expression, if that is what this metric is."""
+        return self.options["expression"] if self.function is _own_expression else None
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Each option, and its value when it is not set."""
+        parameters = inspect.signature(self.function).parameters.values()
+        declared = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+        return declared | {
+            name: None for name in self.facts.get("allowed", {}) if name not in declared
+        }
+
+    def using(self, **options: Any) -> "Metric":
+        """This metric with options bound, named after them.
+
+        >>> from evalframe.metrics import fbeta
+        >>> fbeta.using(beta=2).name
+        'fbeta(beta=2)'
+        """
+        known, allowed = self.defaults, self.facts.get("allowed", {})
+        for name, value in options.items():
+            if name not in known:
+                listed = f"Its options: {', '.join(known)}." if known else "It has no options."
+                raise MetricError(f"{self.base_name} has no option {name!r}. {listed}")
+            if value is not None and name in allowed and not allowed[name].accepts(value):
+                words = allowed[name].words
+                raise MetricError(f"{self.base_name}: {name} must be {words}, not {value!r}.")
+        chosen = self.options | options
+        chosen = {name: chosen[name] for name in known if chosen.get(name) is not None}
+        for name, value in chosen.items():
+            if isinstance(value, str) and allowed.get(name) is AMOUNT_OR_COLUMN:
+                chosen[name] = pl.col(value)
+        spelt = ", ".join(f"{name}={_spell(value)}" for name, value in chosen.items())
+        return self.replace(f"{self.base_name}({spelt})" if spelt else self.base_name, chosen)
+
+    def alias(self, name: str) -> "Metric":
+        """This metric under another name."""
+        return self.replace(name, self.options)
+
+    def replace(self, name: str, options: Options) -> "Metric":
+        """A copy with this name and these options, unchecked."""
+        metric = object.__new__(Metric)
+        metric.__dict__ = self.__dict__ | {"name": name, "options": dict(options)}
+        return metric
+
+    def misfit(self, inputs: Inputs) -> str:
+        """Why this metric cannot be computed from such inputs, if it cannot."""
+        if inputs.task not in self.tasks:
+            return f"{self.base_name} does not fit {inputs.task} predictions."
+        if inputs.hard and not self.facts.get("hard"):
+            return f"{self.base_name} needs scores, and these are predicted classes."
+        return ""
+
+    def recipe(self, inputs: Inputs) -> Recipe:
+        """The summaries that this metric needs of these inputs, and its formula over them."""
+        if reason := self.misfit(inputs):
+            fitting = (name for name, other in BUILT_IN.items() if not other.misfit(inputs))
+            hint = ""
+            if inputs.label_dtype.is_numeric() and inputs.task not in self.tasks:
+                hint = f" If the task is not {inputs.task}, say so with ef.predictions(..., task=)."
+            raise MetricError(f"{reason}{hint} Metrics that fit: {', '.join(fitting)}.")
+        either = self.facts.get("requires", ())
+        if either and sum(name in self.options for name in either) != 1:
+            needed = " or ".join(f"{name}=" for name in either)
+            raise MetricError(
+                f"{self.base_name} needs {'either ' * (len(either) > 1)}{needed}. "
+                f'Write it as "{self.base_name}({either[0]}=...)".'
+            )
+        recipe = self.build(self.function, inputs, self.options)
+        return dataclasses.replace(recipe, range=self.range)
+
+    def merit(self, values: Array) -> Array:
+        """Values turned so that higher is better."""
+        if self.direction is None:
+            raise MetricError(
+                f"{self.name} has no direction, so no value of it is best. Choose another metric, "
+                "or declare one with ef.Metric.from_expression(..., direction=)."
+            )
+        if self.direction == "target":
+            return -np.abs(values - self.target)
+        return values if self.direction == "higher" else -values
+
+    def __call__(
+        self,
+        label: Column = "label",
+        score: Column = "score",
+        *,
+        sample_weight: Column | None = None,
+        threshold: float | pl.Expr | None = None,
+        **options: Any,
+    ) -> pl.Expr:
+        """This metric as an expression for `select`, `group_by().agg()` or `.over()`."""
+        metric = self.using(**options) if options else self
+        if metric.expression is not None:
+            return metric.expression.alias(metric.name)
+        columns = (label, score, sample_weight, threshold)
+        return metric_expression(metric.name, metric.tasks, metric.recipe, *columns)
+
+    def __repr__(self) -> str:
+        return f"<Metric {self.name}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A decorated function cannot be pickled, since its name leads to the metric instead."""
+        module, name = self.function.__module__, self.function.__qualname__
+        declared = getattr(sys.modules.get(module), name, None)
+        if isinstance(declared, Metric):
+            return _find_declared, (module, name, self.name, self.options)
+        return object.__new__, (Metric,), self.__dict__
+
+
+# The built-in metrics by name. `evalframe.metrics.lookup` fills it.
+BUILT_IN: dict[str, Metric] = {}
+
+
+def _find_declared(module: str, declared: str, name: str, options: Options) -> Metric:
+    metric: Metric = getattr(importlib.import_module(module), declared)
+    return metric.replace(name, options)
+
+
+def _own_expression(inputs: Inputs, expression: pl.Expr) -> Recipe:
+    return Recipe((Aggregate(id(expression), expression),), np.asarray)
+
+
+def _spell(value: object) -> str:
+    return value.meta.output_name() if isinstance(value, pl.Expr) else str(value)

@@ -1,0 +1,131 @@
+"""Finding metrics by name, and listing them."""
+
+import ast
+import inspect
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import polars as pl
+
+from evalframe.errors import MetricError, suggest
+from evalframe.metrics import confusion, probability, ranking, regression
+from evalframe.metrics.declaration import BUILT_IN, Metric
+from evalframe.summaries.inputs import Inputs
+
+MetricLike: TypeAlias = str | Metric | pl.Expr
+Metrics: TypeAlias = MetricLike | Iterable[MetricLike]
+
+BUILT_IN.update(
+    (value.name, value)
+    for family in (confusion, ranking, probability, regression)
+    for value in vars(family).values()
+    if isinstance(value, Metric)
+)
+
+
+_DEFAULTS = {
+    "binary": "roc_auc average_precision log_loss brier accuracy precision recall f1",
+    "multiclass": "roc_auc log_loss accuracy balanced_accuracy precision recall f1 mcc",
+    "hard": "accuracy balanced_accuracy precision recall f1 mcc",
+    "per class": "roc_auc average_precision precision recall f1",
+    "regression": "rmse mae r2 mean_error",
+}
+
+
+def get(name: str) -> Metric:
+    """The metric with this name, which may bind options.
+
+    >>> get("fbeta(beta=2)").options
+    {'beta': 2}
+    """
+    base, _, arguments = name.strip().partition("(")
+    base = base.strip()
+    if base not in BUILT_IN:
+        elsewhere = {
+            other: metric.name
+            for metric in BUILT_IN.values()
+            for other in (metric.facts.get("sklearn"), metric.facts.get("yardstick"))
+            if other
+        } | {"auc": "roc_auc"}
+        known_as = elsewhere.get(base.casefold())
+        hint = f" Did you mean {known_as!r}?" if known_as else suggest(base, BUILT_IN)
+        raise MetricError(f"No metric is called {base!r}.{hint} ef.metrics.catalog() lists them.")
+    if "(" not in name:
+        return BUILT_IN[base]
+    return BUILT_IN[base].using(**_parse_options(name, arguments)).alias(name.strip())
+
+
+def _parse_options(name: str, arguments: str) -> dict[str, object]:
+    try:
+        call = ast.parse(f"metric({arguments}", mode="eval").body
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and not call.args:
+            return {
+                str(k.arg): k.value.id
+                if isinstance(k.value, ast.Name)
+                else ast.literal_eval(k.value)
+                for k in call.keywords
+            }
+    except (SyntaxError, ValueError):
+        pass
+    raise MetricError(f'Cannot read the options of {name!r}. Write them as in "fbeta(beta=2)".')
+
+
+def as_metric(metric: MetricLike) -> Metric:
+    """A metric from its name, itself, or an aggregating expression."""
+    if isinstance(metric, Metric):
+        return metric
+    if isinstance(metric, str):
+        return get(metric)
+    if isinstance(metric, pl.Expr) and not metric.meta.has_multiple_outputs():
+        return Metric.from_expression(metric)
+    raise MetricError(
+        f"{metric!r} is not a metric. Give a name, an ef.Metric or one aggregating expression."
+    )
+
+
+def resolve(metrics: Metrics) -> list[Metric]:
+    """One or many metrics as a list in which each name occurs once."""
+    many = isinstance(metrics, Iterable) and not isinstance(metrics, str)
+    chosen: dict[str, Metric] = {}
+    for metric in map(as_metric, metrics if many else [metrics]):  # type: ignore[arg-type]
+        first = chosen.setdefault(metric.name, metric)
+        if first.function is not metric.function or repr(first.options) != repr(metric.options):
+            raise MetricError(f"Two metrics are called {metric.name!r}. Rename one with .alias().")
+    if not chosen:
+        raise MetricError("The list of metrics is empty. Name one, or pass None for the defaults.")
+    return list(chosen.values())
+
+
+def default_metrics(inputs: Inputs) -> list[Metric]:
+    """The metrics that verbs compute when none are named."""
+    kind = "per class" if inputs.per_class else "hard" if inputs.hard else inputs.task
+    metrics = (BUILT_IN[name] for name in _DEFAULTS[kind].split())
+    return [metric for metric in metrics if not metric.misfit(inputs)]
+
+
+def catalog() -> pl.DataFrame:
+    """A row for each built-in metric.
+
+    >>> catalog().filter(pl.col("name") == "brier").select("family", "direction", "lower").row(0)
+    ('probability', 'lower', 0.0)
+    """
+    return pl.DataFrame(
+        [
+            {
+                "name": metric.name,
+                "family": metric.function.__module__.rpartition(".")[2],
+                "tasks": list(metric.tasks),
+                "direction": metric.direction,
+                "lower": float(metric.range[0]),
+                "upper": float(metric.range[1]),
+                "options": list(metric.defaults),
+                "description": " ".join(
+                    inspect.cleandoc(metric.__doc__ or "").split(">>>")[0].split()
+                ),
+                "undefined": metric.undefined,
+                **{fact: metric.facts.get(fact) for fact in ("sklearn", "yardstick", "differs")},
+            }
+            for metric in BUILT_IN.values()
+        ],
+        infer_schema_length=None,
+    )

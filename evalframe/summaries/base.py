@@ -1,0 +1,64 @@
+"""What every summary can do: be computed, be merged across partitions, and be resampled."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from evalframe.summaries.inputs import Inputs, Rows
+from evalframe.summaries.segments import Array, reduce_groups
+
+# From weights (resamples by rows, sample weights included) to a value for each resample.
+Resampler: TypeAlias = Callable[[Array], Array]
+
+
+class Summary(ABC):
+    """An array with an entry for each group. Metrics are formulas over summaries.
+
+    Summaries with equal keys are the same, and a plan computes them once.
+    """
+
+    key: Hashable
+    mergeable: ClassVar[bool] = True
+
+    def merge(self, parts: Array, offsets: Array) -> Array:
+        """Combine the values of partitions; group `g` has `parts[offsets[g]:offsets[g + 1]]`."""
+        return reduce_groups(parts, offsets)
+
+    @abstractmethod
+    def resampler(self, rows: Rows) -> Resampler:
+        """Prepare to compute this summary of one group under many sets of weights."""
+
+    @classmethod
+    def resample_all(cls, wanted: Sequence[Self], rows: Rows) -> Callable[[Array], list[Array]]:
+        """`resampler` for several summaries of this type, which may share their work."""
+        resamplers = [summary.resampler(rows) for summary in wanted]
+        return lambda weights: [resample(weights) for resample in resamplers]
+
+
+class Reduction(Summary):
+    """A summary that Polars aggregates, with no need to bring a group's rows together."""
+
+    @abstractmethod
+    def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
+        """The columns of the summary. With one column its value is a vector, else a matrix."""
+
+
+class Kernel(Summary):
+    """A summary that NumPy computes from rows that have been brought together by group."""
+
+    @abstractmethod
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        """The summary of each group under these weights."""
+
+    @classmethod
+    def compute_all(cls, wanted: Sequence[Self], rows: Rows) -> list[Array]:
+        """`compute` for several summaries of this type, which may share their work."""
+        return [summary.compute(rows, rows.weight) for summary in wanted]
+
+    def resampler(self, rows: Rows) -> Resampler:
+        return lambda weights: np.concatenate(
+            [self.compute(rows, w.astype(float)) for w in weights]
+        )

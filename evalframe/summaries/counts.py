@@ -1,0 +1,157 @@
+"""Confusion counts: at one threshold, at a list of thresholds, and for each class."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from evalframe import limits
+from evalframe.parallel import chunks, thread_map
+from evalframe.summaries.base import Kernel
+from evalframe.summaries.inputs import Inputs, Rows
+from evalframe.summaries.segments import Array, Floats, group_index
+from evalframe.summaries.sums import Sum
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Weighted true and false positives and negatives, as float arrays of one shape."""
+
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+
+    @classmethod
+    def of(cls, cells: Floats) -> "Counts":
+        """From an array whose last axis holds tp, fp, fn and tn."""
+        return cls(*np.moveaxis(cells, -1, 0))
+
+    @cached_property
+    def positives(self) -> Floats:
+        """tp + fn"""
+        return self.tp + self.fn
+
+    @cached_property
+    def negatives(self) -> Floats:
+        """fp + tn"""
+        return self.fp + self.tn
+
+    @cached_property
+    def flagged(self) -> Floats:
+        """tp + fp"""
+        return self.tp + self.fp
+
+    @cached_property
+    def total(self) -> Floats:
+        """tp + fp + fn + tn"""
+        return self.positives + self.negatives
+
+
+class Cells(Sum):
+    """tp, fp, fn and tn of a binary model, each row's weight multiplied by `scale` if given."""
+
+    def __init__(self, inputs: Inputs, key: Hashable = None, scale: pl.Expr | None = None) -> None:
+        label, flagged = inputs.label, inputs.predicted
+        cells = [label & flagged, ~label & flagged, label & ~flagged, ~label & ~flagged]
+        if scale is not None:
+            cells = [cell * scale for cell in cells]
+        super().__init__(("cells", key), *cells)
+        self.scale = scale
+
+
+class OddsCells(Cells):
+    """`Cells` with each row multiplied by the odds of its threshold, t / (1 - t)."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        threshold = inputs.threshold.cast(pl.Float64)
+        odds = pl.when(threshold.is_between(0, 1, closed="left")).then(threshold / (1 - threshold))
+        super().__init__(inputs, "odds", odds.otherwise(np.nan))
+
+
+def tally(rows: Rows, cell: Array, cells: int, weight: Array | None) -> Array:
+    """The weight in each of `cells` cells of each group, given each row's cell."""
+    size = rows.group_count * cells
+    limits.require_within(limits.RESULT_CELLS, size, "cells", "Use fewer groups, classes or bins.")
+    if rows.group_count > 1:
+        cell = group_index(rows.offsets) * cells + cell
+    return np.bincount(cell, weight, size).astype(float).reshape(rows.group_count, cells)
+
+
+class ClassCells(Kernel):
+    """tp, fp, fn and tn of each class against the rest: groups by classes by 4."""
+
+    key = "class cells"
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        classes = len(rows.inputs.classes)
+        wrong = rows.label != rows.predicted
+        by_label = tally(rows, 2 * rows.label.astype(int) + wrong, 2 * classes, weight)
+        by_prediction = tally(rows, 2 * rows.predicted.astype(int) + wrong, 2 * classes, weight)
+        tp, fn, fp = by_label[:, 0::2], by_label[:, 1::2], by_prediction[:, 1::2]
+        negatives = (tp + fn).sum(axis=1, keepdims=True) - (tp + fn)
+        tn = negatives - fp
+        tn[tn < 1e-14 * negatives] = 0  # what is left is rounding
+        return np.stack([tp, fp, fn, tn], axis=-1)
+
+
+class ClassSizes(Kernel):
+    """The number of rows of each class, whatever their weight: groups by classes."""
+
+    key = "class sizes"
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        return tally(rows, rows.label.astype(int), len(rows.inputs.classes), None)
+
+
+class ConfusionTable(Kernel):
+    """The weight of each pair of label and predicted class: groups by classes squared."""
+
+    key = "confusion table"
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        classes = len(rows.inputs.classes)
+        return tally(rows, rows.label.astype(int) * classes + rows.predicted, classes**2, weight)
+
+
+class CellsAt(Kernel):
+    """`Cells` at each of some descending thresholds: groups by classes by thresholds by 4.
+
+    A binary model has one class here, the positive one.
+    """
+
+    def __init__(self, at: Array, key: Hashable = None, scale: pl.Expr | None = None) -> None:
+        self.key = ("cells at", key)
+        self.at = at
+        self.scale = scale
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        weight = scaled_weight(rows, weight, self.scale)
+        sides = one_against_rest(rows, each_class=rows.inputs.task == "multiclass")
+        return np.stack([self._cells(rows, rows.label == code, s, weight) for code, s in sides], 1)
+
+    def _cells(self, rows: Rows, label: Array, score: Array, weight: Array | None) -> Array:
+        with np.errstate(over="ignore"):
+            ascending = self.at[::-1].astype(score.dtype)
+        bands = len(ascending) + 1
+        passed = thread_map(lambda p: ascending.searchsorted(score[p], "right"), chunks(len(score)))
+        by_band = tally(rows, np.concatenate(passed) + bands * label, 2 * bands, weight)
+        by_band = by_band.reshape(-1, 2, bands)[..., ::-1]  # the highest scores first
+        fp, tp = np.cumsum(by_band, axis=-1)[..., :-1].swapaxes(0, 1)
+        tn, fn = np.cumsum(by_band[..., ::-1], axis=-1)[..., -2::-1].swapaxes(0, 1)
+        return np.stack([tp, fp, fn, tn], axis=-1)
+
+
+def one_against_rest(rows: Rows, *, each_class: bool) -> list[tuple[int, Array]]:
+    """The code and the scores of each class, or of a binary model's positive class alone."""
+    return list(enumerate(rows.class_scores)) if each_class else [(1, rows.score)]
+
+
+def scaled_weight(rows: Rows, weight: Array | None, scale: pl.Expr | None) -> Array | None:
+    """The weights multiplied by `scale`, either of which may be absent."""
+    if scale is None:
+        return weight
+    factor = rows.array(scale.cast(pl.Float64))
+    return factor if weight is None else factor * weight

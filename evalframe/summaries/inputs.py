@@ -1,0 +1,206 @@
+"""What summaries are computed from: expressions while planning, and arrays while running."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+
+import numpy as np
+import polars as pl
+
+from evalframe import limits
+from evalframe.errors import SchemaError, UsageError
+from evalframe.frame.columns import Task, classes_of, task_of
+from evalframe.frame.rules import Rule, label_rules, score_rules, weight_rules
+from evalframe.summaries.segments import Array, rows_of_groups
+
+DEFAULT_THRESHOLD = 0.5
+BINARY_CLASSES = ("false", "true")
+
+
+def infer_task(label: pl.DataType, score: pl.DataType) -> Task:
+    """The task that the types of the label and the score stand for."""
+    task = task_of(label, score)
+    if task is None:
+        raise SchemaError(
+            f"A label of type {label} with a score of type {score} is none of the tasks. "
+            "Pass the frame through ef.predictions, with positive= for two classes or "
+            "classes= for more."
+        )
+    if task == "multiclass":
+        classes = len(classes_of(label, score))
+        limits.require_within(limits.CLASSES, classes, "classes", "Is the label continuous?")
+    return task
+
+
+def require_weight_dtype(dtype: pl.DataType) -> None:
+    """Raise unless weights of this type are numbers."""
+    if not (dtype.is_numeric() or dtype == pl.Boolean):
+        raise SchemaError(f"sample_weight has type {dtype}. Give a column of numbers.")
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The label, score, weight and threshold of each row, as expressions."""
+
+    task: Task
+    label_dtype: pl.DataType
+    score_dtype: pl.DataType
+    given_label: pl.Expr = field(default_factory=lambda: pl.col("label"))
+    given_score: pl.Expr = field(default_factory=lambda: pl.col("score"))
+    given_weight: pl.Expr | None = None
+    given_threshold: pl.Expr | None = None
+    per_class: bool = False
+
+    def __post_init__(self) -> None:
+        if self.given_threshold is not None and self.task != "binary":
+            raise UsageError(
+                f"threshold= is for binary predictions, and these are {self.task}. Leave it out."
+            )
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes, in the order of their codes."""
+        if self.task == "binary":
+            return BINARY_CLASSES
+        return classes_of(self.label_dtype, self.score_dtype)
+
+    @property
+    def hard(self) -> bool:
+        """Whether the scores are predicted classes, which cannot be ranked."""
+        return not (self.score_dtype.is_numeric() or isinstance(self.score_dtype, pl.Struct))
+
+    @property
+    def label(self) -> pl.Expr:
+        """Boolean, the code of the class, or Float64."""
+        if self.task == "multiclass":
+            return self._code(self.given_label, self.label_dtype)
+        if self.task == "regression":
+            return self.given_label.cast(pl.Float64)
+        return self.given_label if self.label_dtype == pl.Boolean else self.given_label == 1
+
+    @property
+    def precision(self) -> pl.DataType:
+        """The float type that a binary score is compared in."""
+        return self.score_dtype if self.score_dtype.is_float() else pl.Float64()
+
+    @property
+    def score(self) -> pl.Expr:
+        """A binary or regression score, as Float64."""
+        return self.given_score.cast(pl.Float64)
+
+    @property
+    def weight(self) -> pl.Expr | None:
+        """Float64, or None where rows are unweighted."""
+        return None if self.given_weight is None else self.given_weight.cast(pl.Float64)
+
+    @property
+    def threshold(self) -> pl.Expr:
+        """The given threshold, or else the default."""
+        return pl.lit(DEFAULT_THRESHOLD) if self.given_threshold is None else self.given_threshold
+
+    @property
+    def predicted(self) -> pl.Expr:
+        """The decision of a binary model, or the code of a hard multiclass prediction."""
+        if self.task == "multiclass":
+            return self._code(self.given_score, self.score_dtype)
+        if self.hard:
+            return self.given_score
+        return self.given_score.cast(self.precision) >= self.threshold.cast(self.precision)
+
+    def rules(self) -> list[Rule]:
+        """What each row must satisfy for any number computed from it to mean something."""
+        classes = self.classes if self.task == "multiclass" else ()
+        rules = label_rules(self.given_label, self.label_dtype, self.task, classes)
+        rules += score_rules(self.given_score, self.score_dtype, classes)
+        if self.given_weight is not None:
+            rules += weight_rules(self.given_weight)
+        if self.given_threshold is not None and not self.given_threshold.meta.is_literal():
+            missing = self.given_threshold.cast(pl.Float64).is_nan().ne_missing(False)
+            remedy = "Give a threshold for every model and row."
+            rules.append(Rule("threshold", "null or NaN", remedy, missing))
+        return rules
+
+    def _code(self, value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        classes = pl.Enum(self.classes)
+        if dtype != classes:
+            value = value.cast(pl.String).cast(classes, strict=False)
+        return value.to_physical()
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Checked rows whose groups lie one after another, and NumPy views of them."""
+
+    inputs: Inputs
+    frame: pl.DataFrame
+    offsets: Array
+
+    @property
+    def group_count(self) -> int:
+        """The number of groups."""
+        return len(self.offsets) - 1
+
+    def take(self, groups: Array) -> "Rows":
+        """The rows of these groups, in this order."""
+        rows, offsets = rows_of_groups(self.offsets, groups)
+        if len(groups) and (np.diff(groups.astype(int)) == 1).all():
+            return Rows(
+                self.inputs, self.frame.slice(int(self.offsets[groups[0]]), len(rows)), offsets
+            )
+        return Rows(self.inputs, self.frame[rows], offsets)
+
+    def array(self, value: pl.Expr) -> Array:
+        """The value of an expression for each row."""
+        column = self.frame.select(value).to_series()
+        if len(column) != self.frame.height:
+            column = column.new_from_index(0, self.frame.height)
+        return column.to_numpy()
+
+    @cached_property
+    def label(self) -> Array:
+        """See `Inputs.label`."""
+        return self.array(self.inputs.label)
+
+    @cached_property
+    def score(self) -> Array:
+        """A binary score, in its own precision."""
+        return self.array(self.inputs.given_score.cast(self.inputs.precision))
+
+    @cached_property
+    def weight(self) -> Array | None:
+        """See `Inputs.weight`."""
+        return None if self.inputs.weight is None else self.array(self.inputs.weight)
+
+    @cached_property
+    def class_scores(self) -> list[Array]:
+        """An array of scores for each class. A binary score also ranks the negative class."""
+        if self.inputs.task == "binary":
+            return [-self.score, self.score]
+        fields = self.frame.select(self.inputs.given_score).to_series().struct.unnest()
+        dtype = pl.Float32 if set(fields.dtypes) == {pl.Float32} else pl.Float64
+        return [column.cast(dtype).to_numpy() for column in fields.get_columns()]
+
+    @cached_property
+    def true_score(self) -> Array:
+        """The score of each row's own class."""
+        result = np.empty(self.frame.height, self.class_scores[0].dtype)
+        for code, scores in enumerate(self.class_scores):
+            rows = np.flatnonzero(self.label == code)
+            result[rows] = scores[rows]
+        return result
+
+    @cached_property
+    def predicted(self) -> Array:
+        """The code of the predicted class: the first one with the highest score."""
+        if not isinstance(self.inputs.score_dtype, pl.Struct):
+            return self.array(self.inputs.predicted)
+        best, *others = self.class_scores
+        best, codes = best.copy(), np.zeros(self.frame.height, np.uint16)
+        for code, scores in enumerate(others, start=1):
+            np.maximum(codes, (scores > best) * np.uint16(code), out=codes)
+            np.maximum(best, scores, out=best)
+        return codes
+
+    @cached_property
+    def highest_score(self) -> Array:
+        """The score of each row's predicted class."""
+        return reduce(np.maximum, self.class_scores)

@@ -1,0 +1,120 @@
+"""The planner: it collects the summaries that metrics need, and computes each of them once."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from evalframe.errors import SchemaError
+from evalframe.frame.rules import Rule
+from evalframe.summaries.aggregate import Aggregate
+from evalframe.summaries.base import Kernel, Reduction, Summary
+from evalframe.summaries.inputs import Inputs, Rows
+from evalframe.summaries.segments import Array, group_index
+
+Values: TypeAlias = dict[Hashable, Array]  # by the summary's key
+
+_GROUP = "__group"
+
+
+class Guards:
+    """Counts of the rows that break a rule, and the error that they lead to."""
+
+    def __init__(self, inputs: Inputs, more_rules: Iterable[Rule] = ()) -> None:
+        self.rules = [*inputs.rules(), *more_rules]
+        conditions = [rule.broken for rule in self.rules]
+        label = inputs.label_dtype
+        if inputs.task == "binary" and (label.is_signed_integer() or label.is_float()):
+            conditions += [inputs.given_label == 0, inputs.given_label == -1]
+        self.counts = [broken.sum().alias(f"__broken{i}") for i, broken in enumerate(conditions)]
+
+    def count(self, frame: pl.DataFrame) -> Array:
+        """The counts for some rows. Those of several partitions add up."""
+        return np.array(frame.select(self.counts).row(0), np.int64)
+
+    def check_aggregated(self, aggregated: pl.DataFrame) -> None:
+        """`check` counts that were aggregated by group."""
+        names = [count.meta.output_name() for count in self.counts]
+        self.check(np.array([aggregated[name].cast(pl.Int64).sum() for name in names]))
+
+    def check(self, counts: Array) -> None:
+        """Raise one error that lists every broken rule."""
+        broken = zip(self.rules, counts.tolist(), strict=False)
+        problems = [rule.describe(count) for rule, count in broken if count]
+        if (codings := counts[len(self.rules) :]).size and codings.all():
+            problems.append(
+                "label: both 0 and -1 occur. Name the positive class in ef.predictions."
+            )
+        if problems:
+            lines = "".join(f"\n- {problem}" for problem in dict.fromkeys(problems))
+            raise SchemaError(f"The predictions are not valid:{lines}")
+
+
+class Plan:
+    """A set of distinct summaries of the same inputs."""
+
+    def __init__(self, inputs: Inputs, summaries: Iterable[Summary]) -> None:
+        self.inputs = inputs
+        self.summaries = list({summary.key: summary for summary in summaries}.values())
+        self.kernels = [summary for summary in self.summaries if isinstance(summary, Kernel)]
+        self._columns: dict[Hashable, list[str]] = {}
+        self.aggregations: list[pl.Expr] = []
+        for summary in self.summaries:
+            if isinstance(summary, Reduction):
+                self._columns[summary.key] = []
+                for aggregation in summary.aggregations(inputs):
+                    name = f"__summary{len(self.aggregations)}"
+                    self._columns[summary.key].append(name)
+                    self.aggregations.append(aggregation.alias(name))
+
+    def read(self, aggregated: pl.DataFrame) -> Values:
+        """The reductions, from a frame that holds `aggregations`."""
+        values = {}
+        for key, names in self._columns.items():
+            columns = [aggregated[name].cast(pl.Float64).to_numpy() for name in names]
+            values[key] = columns[0] if len(columns) == 1 else np.array(columns).T
+        return values
+
+    def compute(self, rows: Rows) -> Values:
+        """Every summary of rows that have been brought together by group."""
+        values = self.read(self._aggregate(rows)) if self.aggregations else {}
+        with np.errstate(all="ignore"):
+            for kind, alike in _by_type(self.kernels).items():
+                keys = (summary.key for summary in alike)
+                values |= zip(keys, kind.compute_all(alike, rows), strict=True)
+        return values
+
+    def resampler(self, rows: Rows) -> Callable[[Array], Values]:
+        """From the number of times each row of one group is drawn (resamples by rows) to values."""
+        kinds = _by_type(self.summaries)
+        resamplers = {kind: kind.resample_all(alike, rows) for kind, alike in kinds.items()}
+
+        def resample(draws: Array) -> Values:
+            weights = draws if rows.weight is None else draws * rows.weight
+            values: Values = {}
+            with np.errstate(all="ignore"):
+                for kind, alike in kinds.items():
+                    results = resamplers[kind](draws if kind is Aggregate else weights)
+                    values |= zip((summary.key for summary in alike), results, strict=True)
+            return values
+
+        return resample
+
+    def _aggregate(self, rows: Rows) -> pl.DataFrame:
+        if rows.group_count == 1:
+            return rows.frame.lazy().select(self.aggregations).collect()
+        group = pl.Series(_GROUP, group_index(rows.offsets, np.int32)).set_sorted()
+        grouped = rows.frame.with_columns(group).lazy().set_sorted(_GROUP).group_by(_GROUP)
+        aggregated = grouped.agg(self.aggregations).collect().sort(_GROUP)
+        if aggregated.height < rows.group_count:  # some groups are empty
+            every = pl.DataFrame({_GROUP: np.arange(rows.group_count, dtype=np.int32)})
+            return every.join(aggregated, _GROUP, "left", maintain_order="left")
+        return aggregated
+
+
+def _by_type(summaries: Sequence[Summary]) -> dict[Any, list[Summary]]:
+    kinds: dict[Any, list[Summary]] = {}
+    for summary in summaries:
+        kinds.setdefault(type(summary), []).append(summary)
+    return kinds

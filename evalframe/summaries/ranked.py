@@ -1,0 +1,169 @@
+"""Summaries of a ranking: a term for each step, summed or maximised."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from evalframe.parallel import CHUNK_ROWS, thread_map
+from evalframe.summaries.base import Kernel, Resampler
+from evalframe.summaries.counts import one_against_rest, tally
+from evalframe.summaries.inputs import Rows
+from evalframe.summaries.segments import Array, Floats, group_index, reduce_groups
+from evalframe.summaries.steps import PieceSteps, Problem, Steps, map_steps, reweighted_steps
+
+# How rows become binary problems.
+#   positive: a binary model as it is.
+#   classes:  each class against the rest.
+#   micro:    one problem of every pair of row and class.
+#   balanced: as `classes`, with each class given the same total weight. Its mean AUC is the mean
+#             over all pairs of classes (one against one), at the cost of one against the rest.
+View: TypeAlias = Literal["positive", "classes", "micro", "balanced"]
+
+
+class Ranking(NamedTuple):
+    """The reduced term of a ranking, and the weight of its positives and negatives."""
+
+    total: Floats
+    positives: Floats
+    negatives: Floats
+
+
+class Ranked(Kernel):
+    """The three fields of a `Ranking`: groups by problems by 3.
+
+    The term is taken at each step that holds a positive, and is not negative. Partitions merge
+    when they are ranges of the score: see `reduce_steps`.
+    """
+
+    mergeable = False
+
+    def __init__(
+        self, key: Hashable, term: Callable[[Steps], Array], reducer: np.ufunc, view: View
+    ) -> None:
+        self.key = ("ranked", key, view)
+        self.term = term
+        self.reducer = reducer
+        self.view = view
+
+    def terms(self, steps: Steps, *, weighted: bool) -> Array:
+        """The term of each step; 0 where the step's positives have no weight."""
+        with np.errstate(all="ignore"):
+            terms = self.term(steps)
+        return np.where(steps.tp > steps.tp_before, terms, 0.0) if weighted else terms
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        return _compute([self], rows, weight)[0]
+
+    @classmethod
+    def compute_all(cls, wanted: Sequence[Self], rows: Rows) -> list[Array]:
+        values = {}
+        for alike in by_view(wanted).values():
+            values |= zip(alike, _compute(alike, rows, rows.weight), strict=True)
+        return [values[summary] for summary in wanted]
+
+    def resampler(self, rows: Rows) -> Resampler:
+        resample = _resampler([self], rows)
+        return lambda weights: resample(weights)[0]
+
+    @classmethod
+    def resample_all(cls, wanted: Sequence[Self], rows: Rows) -> Callable[[Array], list[Array]]:
+        views = [(alike, _resampler(alike, rows)) for alike in by_view(wanted).values()]
+
+        def resample(weights: Array) -> list[Array]:
+            values: dict[Ranked, Array] = {}
+            for alike, resample_view in views:
+                values |= zip(alike, resample_view(weights), strict=True)
+            return [values[summary] for summary in wanted]
+
+        return resample
+
+
+def by_view(wanted: Sequence[Ranked]) -> dict[View, list[Ranked]]:
+    """The summaries that can share a sort."""
+    views: dict[View, list[Ranked]] = {}
+    for summary in wanted:
+        views.setdefault(summary.view, []).append(summary)
+    return views
+
+
+def problems(rows: Rows, view: View, weight: Array | None) -> Iterator[Problem]:
+    """The binary problems of a view, one at a time."""
+    weight = _view_weight(rows, view, weight)
+    if view == "micro":
+        classes = len(rows.inputs.classes)
+        label = (rows.label[:, None] == np.arange(classes)).ravel()
+        score = np.stack(rows.class_scores, axis=1).ravel()
+        yield Problem(label, score, weight, rows.offsets * classes)
+        return
+    for code, score in one_against_rest(rows, each_class=view != "positive"):
+        label = rows.label if view == "positive" else rows.label == code
+        yield Problem(label, score, weight, rows.offsets)
+
+
+def _view_weight(rows: Rows, view: View, weight: Array | None) -> Array | None:
+    classes = len(rows.inputs.classes)
+    if view == "micro" and weight is not None:
+        return np.repeat(weight, classes)
+    if view == "balanced":
+        codes = rows.label.astype(int)
+        support = tally(rows, codes, classes, weight)[group_index(rows.offsets), codes]
+        return (1.0 if weight is None else weight) / np.where(support > 0, support, 1.0)
+    return weight
+
+
+def reduce_steps(
+    wanted: Sequence[Ranked],
+    problem: Problem,
+    above: Array | None = None,
+    totals: Array | None = None,
+) -> tuple[Array, Array]:
+    """Each summary's reduced term (summaries by groups), and the class weights of `map_steps`.
+
+    The results of several score ranges combine through each summary's reducer.
+    """
+    weighted = problem.weight is not None
+
+    def reduce_piece(part: PieceSteps) -> tuple[slice, list[Array]]:
+        terms = ((summary.terms(part.steps, weighted=weighted), summary) for summary in wanted)
+        return part.piece.groups, [reduce_groups(t, part.offsets, s.reducer) for t, s in terms]
+
+    pieces, seen = map_steps(reduce_piece, problem, above=above, totals=totals)
+    reduced = np.zeros((len(wanted), len(problem.offsets) - 1))
+    for groups, parts in pieces:
+        for summary, so_far, part in zip(wanted, reduced, parts, strict=True):
+            summary.reducer(so_far[groups], part, out=so_far[groups])
+    return reduced, seen
+
+
+def _compute(alike: Sequence[Ranked], rows: Rows, weight: Array | None) -> Array:
+    """Summaries by groups by problems by 3."""
+
+    def solve(problem: Problem) -> Array:
+        reduced, seen = reduce_steps(alike, problem)
+        return np.stack(np.broadcast_arrays(reduced, *seen), axis=-1)
+
+    each = problems(rows, alike[0].view, weight)
+    # A large problem uses every core by itself; small ones take a core each.
+    few_rows = 2_000 < rows.frame.height < 2 * CHUNK_ROWS
+    return np.stack(thread_map(solve, list(each)) if few_rows else list(map(solve, each)), axis=2)
+
+
+def _resampler(alike: Sequence[Ranked], rows: Rows) -> Callable[[Array], Array]:
+    """From weights to summaries by resamples by problems by 3."""
+    view = alike[0].view
+    rankings = [reweighted_steps(p.label, p.score) for p in problems(rows, view, None)]
+
+    def solve(steps: Steps) -> Array:
+        reduced = [
+            summary.reducer.reduce(summary.terms(steps, weighted=True), axis=1, initial=0.0)
+            for summary in alike
+        ]
+        return np.stack(np.broadcast_arrays(reduced, steps.positives.T, steps.negatives.T), -1)
+
+    def resample(weights: Array) -> Array:
+        if view in ("micro", "balanced"):
+            weights = np.array([_view_weight(rows, view, w) for w in weights])
+        return np.stack([solve(steps_under(weights)) for steps_under in rankings], axis=2)
+
+    return resample

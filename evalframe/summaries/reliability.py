@@ -1,0 +1,95 @@
+"""The binned sums behind a calibration curve."""
+
+from typing import Literal
+
+import numpy as np
+
+from evalframe.summaries.base import Kernel
+from evalframe.summaries.calibration import uniform_bin
+from evalframe.summaries.counts import one_against_rest, tally
+from evalframe.summaries.inputs import Rows
+from evalframe.summaries.segments import Array, group_index, per_row, reduce_groups, update_groups
+from evalframe.summaries.sorting import sort_groups, sort_rows
+
+FINE_BINS = 8_192
+_FINE_LOGIT = 16.0
+
+
+class Reliability(Kernel):
+    """Groups by classes by bins by 5: rows, weight, squared weight, weighted score and label.
+
+    Quantile bins need a whole group. "fine" bins are narrow, equal steps of the logit, which
+    merge across partitions and which `coarsen` then joins into nearly equal quantile bins.
+    """
+
+    def __init__(self, bins: int, strategy: Literal["uniform", "quantile", "fine"]) -> None:
+        self.key = ("reliability", bins, strategy)
+        self.bins = bins
+        self.strategy = strategy
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        sides = one_against_rest(rows, each_class=rows.inputs.task == "multiclass")
+        return np.stack([self._sums(rows, rows.label == code, s, weight) for code, s in sides], 1)
+
+    def _sums(self, rows: Rows, label: Array, score: Array, weight: Array | None) -> Array:
+        if self.strategy == "quantile":
+            cell = _quantile_bin(score, weight, rows.offsets, self.bins)
+        elif self.strategy == "uniform":
+            cell = uniform_bin(score, self.bins)
+        else:
+            logit = np.nan_to_num(np.log(score / (1 - score), dtype=float))
+            cell = uniform_bin(0.5 + logit / (2 * _FINE_LOGIT), self.bins)
+        by_label = tally(rows, 2 * cell + label, 2 * self.bins, weight)
+        total = by_label[:, 0::2] + by_label[:, 1::2]
+        if weight is None:
+            sums = [total, total, total, tally(rows, cell, self.bins, score)]
+        else:
+            terms = (weight > 0, weight**2, weight * score)
+            count, squared, predicted = (tally(rows, cell, self.bins, term) for term in terms)
+            sums = [count, total, squared, predicted]
+        return np.stack([*sums, by_label[:, 1::2]], axis=-1)
+
+
+def coarsen(fine: Array, bins: int) -> Array:
+    """Join the fine bins of `Reliability` into `bins` bins of nearly equal weight."""
+    weight = fine[..., 1]
+    with np.errstate(invalid="ignore"):
+        below = np.nan_to_num((weight.cumsum(-1) - weight) / weight.sum(-1, keepdims=True))
+    coarse = np.zeros((*fine.shape[:2], bins, fine.shape[-1]))
+    group, code, _ = np.indices(weight.shape, sparse=True)
+    np.add.at(coarse, (group, code, (below * bins).astype(int).clip(0, bins - 1)), fine)
+    return coarse
+
+
+def _quantile_bin(score: Array, weight: Array | None, offsets: Array, bins: int) -> Array:
+    """Bins that end at each group's quantiles, so that tied scores share one."""
+    if not len(score):
+        return np.zeros(0, int)
+    edges = quantile_edges(score, weight, offsets, bins)
+    cell = np.zeros(len(score), np.int16)
+    for edge in edges.T:
+        cell += score > per_row(edge, offsets)
+    return cell.astype(int)
+
+
+def quantile_edges(score: Array, weight: Array | None, offsets: Array, bins: int) -> Array:
+    """Groups by `bins - 1`: the highest score at or below each interpolated quantile.
+
+    Without weights the bins are those of `np.quantile`. With them, the lightest row stands for one.
+    """
+    cuts = np.arange(1, bins)
+    if weight is None:
+        ascending = score.copy()
+        sort_groups(ascending, offsets)
+        return ascending[offsets[:-1, None] + (np.diff(offsets)[:, None] - 1) * cuts // bins]
+    order = sort_rows(np.zeros(len(score), bool), -score, offsets, with_order=True).order
+    ascending, weight = score[order], weight[order]
+    running = weight.copy()
+    update_groups(running, offsets, lambda part: np.cumsum(part, axis=-1, out=part))
+    lightest = reduce_groups(np.where(weight > 0, weight, np.inf), offsets, np.minimum)
+    span = reduce_groups(weight, offsets) - lightest
+    rank = np.nan_to_num((running - weight) * bins / per_row(span, offsets), posinf=0, neginf=0)
+    cell = (np.ceil(rank - 1e-9) - 1).clip(0, bins - 1).astype(int)
+    edges = np.full((len(offsets) - 1, bins), -np.inf, score.dtype)
+    np.maximum.at(edges, (group_index(offsets), cell), np.where(weight > 0, ascending, -np.inf))
+    return np.maximum.accumulate(edges, axis=1)[:, :-1]

@@ -1,0 +1,252 @@
+"""The ranking kernel: the confusion counts at each step down a ranking.
+
+A step is one distinct score, so tied rows enter together. AUC, average precision, the top-k
+metrics, every curve, threshold tables and DeLong's test are all read off these steps.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from evalframe.parallel import thread_map
+from evalframe.summaries.segments import Array, Floats, group_index, per_row, update_groups
+from evalframe.summaries.sorting import SortedRows, sort_rows
+
+T = TypeVar("T")
+
+
+class Problem(NamedTuple):
+    """Boolean labels, their scores and their weights, for groups that lie one after another."""
+
+    label: Array
+    score: Array
+    weight: Array | None
+    offsets: Array
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Weighted counts for each step of a ranking. All fields broadcast against each other.
+
+    `tp` and `fp` count the positives and negatives with this score or a higher one;
+    `tp_before` and `fp_before` those with a higher one; `positives` and `negatives` the group's.
+    """
+
+    tp: Floats
+    fp: Floats
+    tp_before: Floats
+    fp_before: Floats
+    positives: Floats
+    negatives: Floats
+
+    @property
+    def gained(self) -> Floats:
+        """The positives with exactly this score."""
+        return self.tp - self.tp_before
+
+
+class Layout(NamedTuple):
+    """Where the steps of some sorted rows are, as numbers of rows from the first of them."""
+
+    tp: Array
+    fp: Array
+    tp_before: Array
+    fp_before: Array
+    last_row: Array
+
+
+def lay_out(keys: Array, offsets: Array, *, every_score: bool) -> Layout:
+    """Find the steps that hold a positive, which fix the whole ROC curve, or else every step."""
+    label = labels_of(keys)
+    is_last = np.ones(len(keys), bool)
+    score_bits = keys >> 1
+    np.not_equal(score_bits[1:], score_bits[:-1], out=is_last[:-1])
+    is_last[offsets[offsets > 0] - 1] = True
+    if not every_score and is_last.all():  # no ties: each positive row is a step
+        last_row = np.flatnonzero(label)
+        tp = np.arange(len(last_row) + 1)
+        fp = last_row - tp[:-1]
+        return Layout(tp[1:], fp, tp[:-1], fp, last_row)
+    last_row = np.flatnonzero(is_last)
+    tp, fp = np.zeros((2, len(last_row) + 1), np.int64)
+    np.take(np.cumsum(keys & 1, dtype=np.int64), last_row, out=tp[1:], mode="wrap")
+    np.subtract(last_row + 1, tp[1:], out=fp[1:])
+    layout = Layout(tp[1:], fp[1:], tp[:-1], fp[:-1], last_row)
+    if every_score:
+        return layout
+    kept = np.flatnonzero(layout.tp > layout.tp_before)
+    return Layout(*(column.take(kept) for column in layout))
+
+
+def labels_of(keys: Array) -> Array:
+    """The lowest bit of each key."""
+    return (keys.astype(np.uint8) & 1).view(bool)
+
+
+class _Tally:
+    """The running weight of one class down each group of a piece."""
+
+    def __init__(self, offsets: Array, weights: Array | None) -> None:
+        self.offsets = offsets  # into the rows of this class
+        self.running = None
+        self.totals = np.diff(offsets).astype(float)
+        if weights is not None:
+            # Each group starts again from its own zero, so no group's rounding reaches the next.
+            self.running = np.insert(weights, offsets[:-1], 0.0)
+            starts = offsets + np.arange(len(offsets))
+            update_groups(self.running, starts, lambda part: np.cumsum(part, axis=-1, out=part))
+            self.totals = self.running[starts[1:] - 1]
+
+    def reader(self, step_offsets: Array, carried: Array) -> Callable[[Array], Array]:
+        """A function from numbers of rows, as in a `Layout`, to weight within the group."""
+        running = self.running
+        if running is None:
+            shift = per_row(carried - self.offsets[:-1], step_offsets)
+            return lambda rows: rows + shift
+        group = per_row(np.arange(len(carried)), step_offsets)
+        start = per_row(carried, step_offsets)
+        return lambda rows: running.take(rows + group) + start
+
+
+class Piece:
+    """Some consecutive sorted rows: many small groups, or a part of a large one."""
+
+    def __init__(self, problem: Problem, ranked: SortedRows, rows: slice) -> None:
+        first = int(np.searchsorted(problem.offsets, rows.start, side="right")) - 1
+        last = int(np.searchsorted(problem.offsets, rows.stop))
+        self.rows = rows
+        self.groups = slice(first, last)
+        self.offsets = problem.offsets[first : last + 1].clip(rows.start, rows.stop) - rows.start
+        self.keys = ranked.keys[rows]
+        self.order = None if ranked.order is None else ranked.order[rows]
+        self.scores_of = ranked.scores_of
+
+        label = labels_of(self.keys)
+        positive_rows = np.flatnonzero(label)
+        positive_offsets = np.searchsorted(positive_rows, self.offsets)
+        positive_weights = negative_weights = None
+        if problem.weight is not None and self.order is not None:
+            weight = problem.weight.take(self.order)
+            positive_weights = weight.take(positive_rows)
+            negative_weights = weight.take(np.flatnonzero(~label))
+        self.positive = _Tally(positive_offsets, positive_weights)
+        self.negative = _Tally(self.offsets - positive_offsets, negative_weights)
+
+
+class PieceSteps(NamedTuple):
+    """The steps of a piece. Its group `piece.groups.start + i` has `offsets[i]:offsets[i + 1]`."""
+
+    piece: Piece
+    steps: Steps
+    offsets: Array
+    last_row: Array  # of each step, within the piece
+
+
+def map_steps(
+    function: Callable[[PieceSteps], T],
+    problem: Problem,
+    *,
+    every_score: bool = False,
+    with_order: bool = False,
+    above: Array | None = None,
+    totals: Array | None = None,
+) -> tuple[list[T], Array]:
+    """Apply `function` to the steps of each piece of a ranking, in order and on all cores.
+
+    Returns its results, and the weight of each group's positives and negatives as two rows.
+    When the problem is one score range of larger groups, `above` holds those weights for the
+    higher scores and `totals` for the whole groups.
+
+    >>> label, score = np.array([True, False, True, False]), np.array([0.8, 0.8, 0.6, 0.1])
+    >>> (steps,), _ = map_steps(lambda p: p.steps, Problem(label, score, None, np.array([0, 4])))
+    >>> steps.tp.tolist(), steps.fp.tolist()
+    ([1.0, 2.0], [1.0, 1.0])
+    """
+    with_order = with_order or problem.weight is not None
+    ranked = sort_rows(problem.label, problem.score, problem.offsets, with_order=with_order)
+    pieces = thread_map(lambda rows: Piece(problem, ranked, rows), ranked.pieces)
+
+    seen = np.zeros((2, len(problem.offsets) - 1)) if above is None else above.copy()
+    carried = []
+    for piece in pieces:
+        carried.append(seen[:, piece.groups].copy())
+        seen[:, piece.groups] += [piece.positive.totals, piece.negative.totals]
+    whole = seen if totals is None else totals
+
+    def apply(index: int) -> T:
+        piece = pieces[index]
+        layout = lay_out(piece.keys, piece.offsets, every_score=every_score)
+        offsets = np.searchsorted(layout.last_row, piece.offsets)
+        tp = piece.positive.reader(offsets, carried[index][0])
+        fp = piece.negative.reader(offsets, carried[index][1])
+        positives, negatives = (per_row(side[piece.groups], offsets) for side in whole)
+        steps = _read_steps(layout, tp, fp, positives, negatives)
+        return function(PieceSteps(piece, steps, offsets, layout.last_row))
+
+    return thread_map(apply, range(len(pieces))), seen
+
+
+def _read_steps(
+    layout: Layout,
+    tp: Callable[[Array], Array],
+    fp: Callable[[Array], Array],
+    positives: Array,
+    negatives: Array,
+) -> Steps:
+    fp_after = fp(layout.fp)
+    fp_before = fp_after if layout.fp_before is layout.fp else fp(layout.fp_before)
+    return Steps(tp(layout.tp), fp_after, tp(layout.tp_before), fp_before, positives, negatives)
+
+
+def reweighted_steps(label: Array, score: Array) -> Callable[[Array], Steps]:
+    """Sort one group once, for a function from weights (resamples by rows) to their steps."""
+    offsets = np.array([0, len(label)])
+    ranked = sort_rows(label, score, offsets, with_order=True)
+    assert ranked.order is not None
+    layout = lay_out(ranked.keys, offsets, every_score=False)
+    is_positive = labels_of(ranked.keys)
+    positive_rows, negative_rows = ranked.order[is_positive], ranked.order[~is_positive]
+
+    def running_total(weights: Array, rows: Array) -> Array:
+        running = np.zeros((len(weights), len(rows) + 1), np.result_type(weights, np.int64))
+        running[:, 1:] = weights.take(rows, axis=1)
+        return np.cumsum(running, axis=1, out=running)
+
+    def steps(weights: Array) -> Steps:
+        tp, fp = running_total(weights, positive_rows), running_total(weights, negative_rows)
+        return _read_steps(
+            layout,
+            lambda rows: tp.take(rows, axis=1).astype(float, copy=False),
+            lambda rows: fp.take(rows, axis=1).astype(float, copy=False),
+            tp[:, -1:].astype(float),
+            fp[:, -1:].astype(float),
+        )
+
+    return steps
+
+
+def placements(problem: Problem) -> Array:
+    """For each row, the share of the other class that it is ranked correctly against.
+
+    A tie counts as half. The mean over either class is the AUC.
+
+    >>> label, score = np.array([True, False, True, False]), np.array([0.8, 0.8, 0.6, 0.1])
+    >>> placements(Problem(label, score, None, np.array([0, 4]))).tolist()
+    [0.75, 0.25, 0.5, 1.0]
+    """
+    shares = np.empty(len(problem.label))
+
+    def place(part: PieceSteps) -> None:
+        steps, keys = part.steps, part.piece.keys
+        with np.errstate(invalid="ignore"):
+            of_positive = 1 - (steps.fp + steps.fp_before) / (2 * steps.negatives)
+            of_negative = (steps.tp + steps.tp_before) / (2 * steps.positives)
+        if len(part.last_row) < len(keys):
+            step = group_index(np.concatenate([[0], part.last_row + 1]))
+            of_positive, of_negative = of_positive[step], of_negative[step]
+        shares[part.piece.order] = np.where(labels_of(keys), of_positive, of_negative)
+
+    map_steps(place, problem, every_score=True, with_order=True)
+    return shares

@@ -1,0 +1,201 @@
+"""Summaries of one term for each row: weighted sums, maxima, moments and medians."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+import polars as pl
+
+from evalframe.summaries.base import Kernel, Reduction, Resampler
+from evalframe.summaries.inputs import Inputs, Rows
+from evalframe.summaries.segments import Array, group_index, per_row, reduce_groups, update_groups
+from evalframe.summaries.sorting import sort_rows
+
+
+def _weighted_sums(terms: Array) -> Resampler:
+    """A resampler that sums `terms` (rows, or rows by columns); NaN if a bad row is drawn."""
+    undefined = ~np.isfinite(terms)
+    terms = np.where(undefined, 0.0, terms)
+    if not undefined.any():
+        return lambda weights: np.einsum("br,r...->b...", weights, terms)
+    return lambda weights: np.where(weights @ undefined > 0, np.nan, weights @ terms)
+
+
+class Sum(Reduction):
+    """The weighted sum of each of some terms."""
+
+    def __init__(self, key: Hashable, *terms: pl.Expr) -> None:
+        self.key = ("sum", key)
+        self.terms = terms
+
+    def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
+        if (weight := inputs.weight) is None:
+            return [term.sum() for term in self.terms]
+        return [pl.when(weight > 0).then(term * weight).sum() for term in self.terms]
+
+    def resampler(self, rows: Rows) -> Resampler:
+        terms = [rows.array(term.cast(pl.Float64)) for term in self.terms]
+        return _weighted_sums(terms[0] if len(terms) == 1 else np.array(terms).T)
+
+
+class TotalWeight(Reduction):
+    """The sum of the weights."""
+
+    key = "total weight"
+
+    def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
+        return [inputs.given_label.len() if inputs.weight is None else inputs.weight.sum()]
+
+    def resampler(self, rows: Rows) -> Resampler:
+        return lambda weights: weights.sum(axis=1, dtype=float)
+
+
+class Count(Reduction):
+    """The number of rows for which a condition holds, whatever their weight."""
+
+    def __init__(self, key: Hashable, condition: pl.Expr) -> None:
+        self.key = ("count", key)
+        self.condition = condition
+
+    def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
+        return [self.condition.sum()]
+
+    def resampler(self, rows: Rows) -> Resampler:
+        count = rows.array(self.condition).sum()
+        return lambda weights: np.full(len(weights), count)
+
+
+class Max(Reduction):
+    """The largest value of a term among the rows that have weight."""
+
+    def __init__(self, key: Hashable, term: pl.Expr) -> None:
+        self.key = ("max", key)
+        self.term = term
+
+    def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
+        weight = inputs.weight
+        return [(self.term if weight is None else pl.when(weight > 0).then(self.term)).max()]
+
+    def merge(self, parts: Array, offsets: Array) -> Array:
+        return reduce_groups(parts, offsets, np.fmax)
+
+    def resampler(self, rows: Rows) -> Resampler:
+        term = rows.array(self.term)
+        return lambda weights: np.where(weights > 0, term, -np.inf).max(axis=1)
+
+
+class Moments(Reduction):
+    """The total weight, mean and variance of a term, centred so that values near 1e9 are safe."""
+
+    def __init__(self, key: Hashable, term: pl.Expr) -> None:
+        self.key = ("moments", key)
+        self.term = term
+
+    def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
+        term, weight = self.term, inputs.weight
+        if weight is None:
+            return [term.len(), term.mean(), term.var(ddof=0)]
+        total = weight.sum()
+        rough_mean = (term * weight).sum() / total
+        centred = term - rough_mean
+        shift = (centred * weight).sum() / total  # the rounding error of the first pass
+        return [total, rough_mean + shift, (centred.pow(2) * weight).sum() / total - shift.pow(2)]
+
+    def merge(self, parts: Array, offsets: Array) -> Array:
+        weight, means, variances = np.nan_to_num(parts).T
+        total = reduce_groups(weight, offsets)
+        mean = reduce_groups(weight * means, offsets) / total
+        spread = variances + (means - per_row(mean, offsets)) ** 2
+        return np.stack([total, mean, reduce_groups(weight * spread, offsets) / total], axis=1)
+
+    def resampler(self, rows: Rows) -> Resampler:
+        term = rows.array(self.term)
+        centre = term.mean()
+        sums = _weighted_sums(np.array([np.ones(len(term)), term - centre, (term - centre) ** 2]).T)
+
+        def moments(weights: Array) -> Array:
+            total, first, second = sums(weights).T
+            shift = first / total
+            return np.stack([total, centre + shift, second / total - shift**2], axis=1)
+
+        return moments
+
+
+class ArraySum(Kernel):
+    """The weighted sum of a term that NumPy computes, such as one over all class scores."""
+
+    def __init__(self, key: Hashable, term: Callable[[Rows], Array]) -> None:
+        self.key = ("array sum", key)
+        self.term = term
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        term = self.term(rows)
+        return reduce_groups(term if weight is None else term * weight, rows.offsets)
+
+    def resampler(self, rows: Rows) -> Resampler:
+        return _weighted_sums(self.term(rows).astype(float))
+
+
+class ArrayCount(ArraySum):
+    """`Count` for a condition that NumPy computes."""
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        return super().compute(rows, None)
+
+
+class Median(Kernel):
+    """The weighted median of a term. Where two values share the middle, it is their mean."""
+
+    mergeable = False
+
+    def __init__(self, key: Hashable, term: pl.Expr) -> None:
+        self.key = ("median", key)
+        self.term = term
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        values, offsets = rows.array(self.term), rows.offsets
+        if not len(values):
+            return np.full(rows.group_count, np.nan)
+        if weight is None:
+            values = values.copy()
+            update_groups(values, offsets, _place_middle)
+            lower = values.take((offsets[:-1] + offsets[1:] - 1) // 2, mode="clip")
+            upper = values.take((offsets[:-1] + offsets[1:]) // 2, mode="clip")
+            return np.where(np.diff(offsets) > 0, (lower + upper) / 2, np.nan)
+        order = _descending(values, offsets)
+        return _weighted_middle(values[order], weight[order], offsets)
+
+    def resampler(self, rows: Rows) -> Resampler:
+        values = rows.array(self.term)
+        order = _descending(values, rows.offsets)
+        return lambda weights: _weighted_middle(
+            np.tile(values[order], len(weights)),
+            weights.take(order, axis=1).astype(float).ravel(),
+            np.arange(len(weights) + 1) * len(values),
+        )
+
+
+def _place_middle(values: Array) -> None:
+    """Move the one or two middle values to the middle of the last axis."""
+    middle = values.shape[-1] // 2
+    if middle:
+        values.partition(middle)
+        values[..., middle - 1] = values[..., :middle].max(axis=-1)
+
+
+def _descending(values: Array, offsets: Array) -> Array:
+    order = sort_rows(np.zeros(len(values), bool), values, offsets, with_order=True).order
+    assert order is not None
+    return order
+
+
+def _weighted_middle(values: Array, weight: Array, offsets: Array) -> Array:
+    """The mean of the values at which the running weight reaches half, and passes half."""
+    running = weight.copy()
+    update_groups(running, offsets, lambda part: np.cumsum(part, axis=-1, out=part))
+    total = reduce_groups(running, offsets, np.maximum)
+    share = running / total[group_index(offsets)]
+    middles = [
+        values.take(offsets[:-1] + reduce_groups(share < half, offsets).astype(int), mode="clip")
+        for half in (0.5 - 1e-13, 0.5 + 1e-13)  # the slack absorbs rounding in the running sum
+    ]
+    return np.where(total > 0, np.mean(middles, axis=0), np.nan)
