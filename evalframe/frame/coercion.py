@@ -25,10 +25,20 @@ class Coercion:
         self.problems: list[str] = []
         self._locate = locate
 
-    def number(self, name: str) -> pl.Expr:
-        """A column as floats. Float32 stays as it is, since thresholds compare in its precision."""
+    def apply(self, casts: list[pl.Expr]) -> pl.LazyFrame:
+        """The frame after `casts`, less those that do nothing but keep filters from the scan."""
+
+        def is_idle(cast: pl.Expr) -> bool:
+            name = cast.meta.output_name()
+            plain, column = cast.meta.undo_aliases(), pl.col(name)
+            return plain.meta.eq(column) or plain.meta.eq(column.cast(self.schema[name]))
+
+        return self.frame.with_columns(cast for cast in casts if not is_idle(cast))
+
+    def number(self, name: str, *, keep_single: bool = False) -> pl.Expr:
+        """A column as Float64, or with `keep_single` as Float32 if that is its precision."""
         column, dtype = pl.col(name), self.schema[name]
-        if dtype in (pl.Float16, pl.Float32):
+        if keep_single and dtype in (pl.Float16, pl.Float32):
             return column.cast(pl.Float32)
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             return column.cast(pl.Float64)
@@ -54,7 +64,7 @@ class Coercion:
         if "split" in schema:
             casts.append(pl.col("split").cast(pl.String).str.to_lowercase())
         if "sample_weight" in schema:
-            casts.append(self.number("sample_weight").cast(pl.Float64))
+            casts.append(self.number("sample_weight"))
         if "n_train" in schema and not schema["n_train"].is_numeric():
             casts.append(self.number("n_train"))
         return casts

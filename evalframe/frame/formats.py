@@ -87,7 +87,9 @@ def open_table(path: Path, headers: Headers, options: Options) -> Table:
             frame = pl.scan_ipc(path.absolute(), glob=False, hive_partitioning=False)
         else:
             frame = pl.read_ipc_stream(path.read_bytes()).lazy()
-        has_pandas_index = "__index_level_0__" in {*frame.collect_schema()} - {*headers.wanted}
+        # Asked of the scan itself, the schema would keep filters from passing the row numbers.
+        names = frame.head(0).collect_schema().names()
+        has_pandas_index = "__index_level_0__" in {*names} - {*headers.wanted}
         return Table(frame.drop("__index_level_0__") if has_pandas_index else frame)
 
 

@@ -99,7 +99,11 @@ def _series(values: Any) -> pl.Series:
         if array.dtype != object and not np.ma.isMaskedArray(array):
             return pl.Series(array)
         values = array.tolist()
-    return pl.Series([_plain(value) for value in values], strict=False)
+    plain = [_plain(value) for value in values]
+    series = pl.Series(plain, strict=False)
+    if series.null_count() > sum(value is None for value in plain):
+        raise TypeError("its values are of different types")
+    return series
 
 
 def _plain(value: Any) -> Any:

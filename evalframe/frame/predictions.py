@@ -96,7 +96,8 @@ def predictions(
     frame = to_polars(data)
     is_eager = isinstance(frame, pl.DataFrame)
     try:
-        checked = prediction_frame(frame.lazy(), request, row_number, stable_order=is_eager)
+        numbered = frame.lazy().with_row_index(ROW)
+        checked = prediction_frame(numbered, request, row_number, stable_order=is_eager)
         return checked.collect(engine="in-memory") if is_eager else checked
     except (*POLARS_ERRORS, OSError) as error:
         raise cannot_compute(error) from error
@@ -118,12 +119,16 @@ def prediction_frame(
     stable_order: bool,
     default_model: str = "model",
 ) -> pl.LazyFrame:
-    """Check `source` now, and return the query that turns it into a prediction frame."""
+    """Check `source` now, and return the query that turns it into a prediction frame.
+
+    The column `ROW` numbers the rows of `source`. Added right above a scan whose schema has not
+    been asked for, it becomes part of the scan, and filters can pass it.
+    """
     frame = unpack_arrays(assign_roles(source, request), list(request.classes))
     coercion = Coercion(frame, locate)
     other_roles = coercion.other_roles()
     target = settle_task(coercion, request, locate)
-    frame = frame.with_columns(*other_roles, label=target.label, score=target.score)
+    frame = coercion.apply([*other_roles, target.label.alias("label"), target.score.alias("score")])
 
     # Rows are numbered before any is dropped, so that those of two models stay paired.
     frame, has_given_ids = _with_id(frame, bool(request.models), stable_order)

@@ -142,9 +142,7 @@ def _roots(source: Column) -> list[str]:
 
 
 def assign_roles(frame: pl.LazyFrame, request: Request) -> pl.LazyFrame:
-    """A long frame with the roles under their own names, the other columns, and `ROW`."""
-    if ROW not in frame.collect_schema():
-        frame = frame.with_row_index(ROW)  # right above a scan, it lets filters reach the scan
+    """A long frame with the roles under their own names, and the other columns. `ROW` stays."""
     position = {name: index for index, name in enumerate(frame.collect_schema()) if name != ROW}
     names = list(position)
     roles = dict(request.columns)

@@ -199,7 +199,7 @@ def duplicate_id_rule(schema: pl.Schema) -> Rule:
 def labels_differ(label: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Whether a group has two labels. Numbers may differ by the rounding to Float32."""
     if dtype.is_float():
-        return label.max() - label.min() > 2e-7 * label.abs().max()
+        return label.max() - label.min() > 2e-7 * label.max().abs()
     return label.drop_nulls().n_unique() > 1
 
 

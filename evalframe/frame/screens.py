@@ -39,6 +39,7 @@ class Screen(ABC):
     rule: Rule
     hash: pl.Expr  # what `suspects` are values of
     columns: list[pl.Expr]  # what `add` reads
+    _overhead = 1  # the memory that inspecting records takes, relative to sorting them in place
 
     def __init__(self, cleanup: ExitStack) -> None:
         self.suspects: set[int] = set()
@@ -64,7 +65,7 @@ class Screen(ABC):
         """Take the next rows."""
         self._held.append(self._records(batch))
         self._dtype = self._held[-1].dtype
-        if sum(records.nbytes for records in self._held) > MEMORY_BYTES:
+        if sum(records.nbytes for records in self._held) * self._overhead > MEMORY_BYTES:
             self._spill()
 
     def finish(self) -> None:
@@ -153,6 +154,7 @@ class NumberLabelScreen(Screen):
     """Cases with two labels that are too wide to share a word with the case's hash."""
 
     _RECORD = np.dtype([("case", np.uint64), ("label", np.float64)])
+    _overhead = 4
 
     def __init__(self, schema: pl.Schema, cleanup: ExitStack) -> None:
         super().__init__(cleanup)

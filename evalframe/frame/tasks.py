@@ -154,8 +154,7 @@ class _Survey:
             )
 
     def _regression(self) -> Target:
-        label, score = (self.coercion.number(name).cast(pl.Float64) for name in ("label", "score"))
-        return Target("regression", label, score)
+        return Target("regression", self.coercion.number("label"), self.coercion.number("score"))
 
     def _binary(self, positive: Any) -> Target:
         if positive is None and self.label == pl.Boolean:
@@ -170,7 +169,7 @@ class _Survey:
         if self.score == pl.Boolean and not (is_evident(self.labels) and as_number(name) != 1):
             return Target("binary", label, pl.col("score"))
         if not self._predicts_class(name):
-            return Target("binary", label, self.coercion.number("score"))
+            return Target("binary", label, self.coercion.number("score", keep_single=True))
         return Target("binary", label, self._equals("score", self.scores, name))
 
     def _predicts_class(self, positive: str) -> bool:

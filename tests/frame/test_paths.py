@@ -115,3 +115,8 @@ def test_unusable_source(source, message):
     Path("empty").mkdir()
     with pytest.raises(ef.EvalframeError, match=message):
         ef.read(source)
+
+
+def test_filters_reach_each_of_several_parquet_files():
+    write("a.parquet", "b.parquet")
+    assert ef.read("*.parquet").filter(pl.col("score") > 0.5).explain().count("SELECTION") == 2
