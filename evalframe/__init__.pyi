@@ -23,6 +23,7 @@ from .experiments.splitters import bootstrap as bootstrap
 from .experiments.splitters import holdout as holdout
 from .frame.predictions import predictions as predictions
 from .frame.read import read as read
+from .inference.bands import bands as bands
 from .inference.compare import compare as compare
 from .inference.intervals import intervals as intervals
 from .inference.rank import rank as rank

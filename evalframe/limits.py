@@ -6,6 +6,7 @@ CLASSES = 5_000
 GROUPS = 5_000_000
 RESULT_CELLS = 100_000_000  # groups times classes, bins or thresholds
 PAIRS = 5_000
+ESTIMATES = 200_000  # intervals or comparisons of one metric in one call
 RESAMPLES = 1_000_000
 
 

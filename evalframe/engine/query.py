@@ -78,6 +78,7 @@ class Query(Generic[Frame]):
         self._keys = {
             key: pl.col(key) for key in key_columns(schema) if not (pooled and key == "fold")
         }
+        self.by: list[str] = []
         for column in as_list(by):
             self._add_by(column)
         empty = pl.LazyFrame(schema=schema).select(e.alias(k) for k, e in self._keys.items())
@@ -173,13 +174,14 @@ class Query(Generic[Frame]):
         return rows.head(most + 1).map_batches(in_memory_if_small, schema=schema)
 
     def _projection(self, layout: Layout) -> list[pl.Expr]:
-        hidden = zip(layout.hidden_keys, self._keys.values(), strict=True)
-        return [column.alias(name) for name, column in [*hidden, *self._columns.items()]]
+        columns: dict[str, pl.Expr] = {layout.hidden(k): e for k, e in self._keys.items()}
+        return [column.alias(name) for name, column in (columns | self._columns).items()]
 
     def _add_by(self, column: str | pl.Expr) -> None:
         if isinstance(column, str):
             require_columns(self.schema, [column])
             self._keys.setdefault(column, pl.col(column))
+            self.by.append(column)
             return
         if not isinstance(column, pl.Expr):
             raise UsageError(f"by={column!r} is not a column name or an expression.")
@@ -191,6 +193,7 @@ class Query(Generic[Frame]):
             raise UsageError(f"by={column} needs a name of its own. Give it one with .alias().")
         else:
             self._keys[names[0]] = column
+            self.by.append(names[0])
 
     def _threshold(self, threshold: Threshold) -> pl.Expr | None:
         if threshold is None:

@@ -1,0 +1,191 @@
+"""`bands`: ROC and precision-recall curves with pointwise confidence bands."""
+
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from evalframe.engine.grouping import repeat_keys, take_keys
+from evalframe.engine.query import By, Query
+from evalframe.engine.sweeping import class_column, require_scores, with_classes
+from evalframe.engine.table import Table
+from evalframe.errors import UsageError, require_choice
+from evalframe.frame.columns import Frame
+from evalframe.inference import methods, resampling
+from evalframe.inference.evidence import Evidence, Settings
+from evalframe.inference.samples import Sample, held_out, make_samples, series_keys
+from evalframe.metrics import ranking
+from evalframe.metrics.options import BINS
+from evalframe.metrics.recipes import average_classes
+from evalframe.stats.dependence import corrected_error
+from evalframe.stats.estimate import critical_value, percentile_bounds
+from evalframe.stats.proportions import wilson
+from evalframe.summaries.planner import Plan
+from evalframe.summaries.ranked import problems
+from evalframe.summaries.segments import Array
+from evalframe.summaries.steps import Problem, Steps, reweighted_steps
+
+Curve = Literal["roc", "pr"]
+
+_AXES = {"roc": ("fpr", "tpr"), "pr": ("recall", "precision")}
+_AREAS = {"roc": ranking.roc_auc, "pr": ranking.average_precision}
+
+
+def bands(
+    preds: Frame,
+    curve: Curve = "roc",
+    *,
+    method: Literal["auto", "folds", "bootstrap"] = "auto",
+    points: int = 101,
+    level: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+    by: By = None,
+    pooled: bool = False,
+) -> Frame:
+    """The mean curve of the folds on an even grid, with a confidence band at each point.
+
+    "folds" takes the corrected t across folds, and "bootstrap" resamples the cases (or units).
+    "auto" is "folds" where there are any. Either is widened to Wilson's interval for the point, so
+    that it keeps a width where every fold or resample agrees.
+
+    Returns:
+        The keys but `repeat` and `fold`, `class` for several classes, then `fpr, tpr` or
+        `recall, precision`, `lower`, `upper`, `area` and `method`. `area` is the mean `roc_auc` or
+        `average_precision` of the folds, never the area under the averaged curve.
+
+    >>> bands(cases, points=5).select("fpr", "tpr", "area").rows()[:3]
+    [(0.0, 0.5, 0.8125), (0.25, 0.75, 0.8125), (0.5, 1.0, 0.8125)]
+    """
+    require_choice("curve", curve, _AXES)
+    require_choice("method", method, ["auto", "folds", "bootstrap"])
+    if not BINS.accepts(points) or points < 2:
+        raise UsageError(f"points={points!r} must be a whole number from 2 to 10,000.")
+    settings = Settings(level, "auto", resamples, seed)
+    query = Query(preds, by=by)
+    require_scores(query.inputs, "bands")
+    series: list[str] = series_keys(query)
+    numbers: list[str] = [*_AXES[curve], "lower", "upper", "area"]
+    grid = np.arange(points) / (points - 1)
+
+    def compute(table: Table) -> pl.DataFrame:
+        keys, rows = held_out(table)
+        samples = make_samples(table, keys, rows, series)
+        drawn = [
+            _band(s.pooled() if pooled else s, curve, grid, method, settings, pooled)
+            for s in samples
+        ]
+        values = np.array([band for band, _ in drawn]).reshape(-1, len(numbers))
+        each = len(values) // max(len(samples), 1)
+        first = take_keys(keys, np.array([sample.groups[0] for sample in samples], int))
+        result = repeat_keys(first, each).with_columns(
+            *(pl.Series(n, v, nan_to_null=True) for n, v in zip(numbers, values.T, strict=True)),
+            method=pl.Series([name for _, name in drawn for _ in range(each)], dtype=pl.String),
+        )
+        return with_classes(result, rows.inputs, np.arange(len(values)) % max(each, 1) // points)
+
+    columns = {
+        **class_column(query.inputs),
+        **dict.fromkeys(numbers, pl.Float64),
+        "method": pl.String,
+    }
+    return query.run(compute, columns, keys=series, streams=False)
+
+
+def _band(
+    sample: Sample, curve: Curve, grid: Array, method: str, settings: Settings, pooled: bool
+) -> tuple[Array, str]:
+    """Classes by points by the five numbers, and the method that was used."""
+    rows, design = sample.rows, sample.design
+    has_folds = design.kind == "folds" and not pooled and not np.isnan(design.ratio)
+    if method == "folds" and not has_folds:
+        raise UsageError(
+            "method='folds' needs two or more folds, unpooled. Use method='bootstrap'."
+        )
+    across_folds = has_folds and method != "bootstrap"
+
+    multiclass = rows.inputs.task == "multiclass"
+    recipe = _AREAS[curve].recipe(rows.inputs)
+    summaries = Plan(rows.inputs, recipe.needs).compute(rows)
+    areas = recipe.class_values(summaries) if multiclass else recipe.value(summaries)[:, None]
+    evidence = Evidence([sample], [], settings, areas[None], np.zeros((1, areas.shape[1]), bool))
+    each = problems(rows, "classes" if multiclass else "positive", rows.weight)
+    with np.errstate(all="ignore"):
+        curves = [_class_band(evidence, problem, curve, grid, across_folds) for problem in each]
+    table = [
+        np.broadcast_arrays(grid, *c, area)
+        for c, area in zip(curves, evidence.values[0], strict=True)
+    ]
+    return np.swapaxes(table, 1, 2), "folds" if across_folds else "bootstrap"
+
+
+def _class_band(
+    evidence: Evidence, problem: Problem, curve: Curve, grid: Array, across_folds: bool
+) -> tuple[Array, Array, Array]:
+    """The mean curve and its bounds."""
+    settings, (unit, units) = evidence.settings, evidence.units
+    cells = [slice(*ends) for ends in pairwise(problem.offsets)]
+    rankings = [reweighted_steps(problem.label[cell], problem.score[cell]) for cell in cells]
+
+    def by_cell(draws: Array) -> Array:
+        """Resamples by points by cells."""
+        weights = draws.take(unit, axis=1) * (1 if problem.weight is None else problem.weight)
+        heights = [
+            _heights(steps(weights[:, cell]), curve, grid)
+            for cell, steps in zip(cells, rankings, strict=True)
+        ]
+        return np.stack(heights, axis=-1)
+
+    folds = by_cell(np.ones((1, units), int))[0]
+    mean = average_classes(folds)
+    folds = folds[:, ~np.isnan(folds[0])].T
+    if not len(folds):
+        return mean, mean, mean
+    if across_folds and len(folds) > 1:
+        error = corrected_error(folds, methods.train_ratio(evidence))
+        half = critical_value(settings.level, len(folds) - 1) * error
+        lower, upper = mean - half, mean + half
+    else:
+        drawn = resampling.bootstrap(
+            lambda draws: average_classes(by_cell(draws)),
+            units,
+            resamples=settings.resamples,
+            seed=settings.seed,
+        )
+        drawn = mean + (drawn[~np.isnan(drawn[:, 0])] - mean) * np.sqrt(evidence.unmatched_repeats)
+        lower, upper = percentile_bounds(np.sort(drawn, axis=0), settings.level)
+
+    trials: float | Array = evidence.effective_cases(problem.label)
+    if curve == "pr":
+        trials = np.maximum(trials * grid, 1) / mean  # the rows that are flagged
+    least, most = wilson(mean, trials, settings.level)
+    lower, upper = np.minimum(lower, least).clip(0, 1), np.maximum(upper, most).clip(0, 1)
+    if curve == "roc":
+        lower[-1] = 1  # every ROC curve ends at (1, 1)
+    return mean, lower, upper
+
+
+def _heights(steps: Steps, curve: Curve, grid: Array) -> Array:
+    """The curve of each set of weights at the grid; NaN where a class that it needs is absent."""
+    heights = np.full((len(steps.tp), len(grid)), np.nan)
+    for row, (positives, negatives) in enumerate(
+        zip(steps.positives[:, 0], steps.negatives[:, 0], strict=True)
+    ):
+        tp, fp = steps.tp[row], steps.fp[row]
+        if curve == "pr" and positives:
+            # The precision of the first step to reach the recall, as in average precision.
+            reached = tp.searchsorted(np.maximum(grid * positives * (1 - 1e-12), 1e-300))
+            heights[row] = tp[reached] / (tp[reached] + fp[reached])
+        elif curve == "roc" and positives and negatives:
+            # The last step that has begun, and how much of it is done: ties rise along a slope.
+            allowed = grid * negatives * (1 + 1e-12)
+            begun = steps.fp_before[row].searchsorted(allowed, "right") - 1
+            tp_before, fp_before = steps.tp_before[row, begun], steps.fp_before[row, begun]
+            done = np.where(
+                fp[begun] <= allowed, 1, (allowed - fp_before) / (fp[begun] - fp_before)
+            )
+            heights[row] = (
+                np.where(begun < 0, 0, tp_before + done * (tp[begun] - tp_before)) / positives
+            )
+    return heights

@@ -1,0 +1,44 @@
+"""Numbering ids, and finding the groups that share some keys."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from evalframe.engine.grouping import sorted_runs
+from evalframe.errors import SchemaError
+from evalframe.summaries.segments import Array
+
+
+def dense_codes(values: pl.Series) -> tuple[Array, int]:
+    """Number the distinct values from 0 in their order, and count them.
+
+    >>> codes, count = dense_codes(pl.Series([30, 10, 30]))
+    >>> codes.tolist(), count
+    ([1, 0, 1], 2)
+    """
+    if values.has_nulls():
+        raise SchemaError(f"{values.name}: null in {values.null_count():,} rows. Fill them in.")
+    if values.is_empty():
+        return np.zeros(0, np.int64), 0
+    if values.dtype in (pl.Int64, pl.Int32, pl.UInt32):
+        numbers = values.to_numpy().astype(np.int64, copy=False)
+        least, most = int(numbers.min()), int(numbers.max())
+        if most - least < 8 * len(numbers):  # a table of the range is cheaper than a sort
+            return compact(numbers - least, most - least + 1)
+    codes = values.rank("dense").to_numpy().astype(np.int64) - 1
+    return codes, int(codes.max()) + 1
+
+
+def compact(codes: Array, bound: int) -> tuple[Array, int]:
+    """`dense_codes` of integers from 0 up to `bound`."""
+    present = np.zeros(bound, bool)
+    present[codes] = True
+    count = int(np.count_nonzero(present))
+    return codes if count == bound else (np.cumsum(present) - 1).take(codes), count
+
+
+def partition(keys: pl.DataFrame, names: list[str]) -> list[Array]:
+    """The rows of `keys` that share each value of the columns `names`, in the order of those."""
+    _, order, offsets = sorted_runs(keys.select(names) if names else pl.DataFrame(height=len(keys)))
+    return [order[start:stop].astype(np.int64) for start, stop in pairwise(offsets)]
