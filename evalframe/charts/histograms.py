@@ -1,0 +1,59 @@
+"""Binning the scores of a prediction frame."""
+
+import numpy as np
+import polars as pl
+
+from evalframe.charts.frames import require_rows
+from evalframe.engine.grouping import repeat_keys
+from evalframe.engine.query import Query
+from evalframe.engine.sweeping import class_column, require_scores, with_classes
+from evalframe.engine.table import Table
+from evalframe.summaries.segments import group_index
+
+BINS = 40
+
+
+def histograms(
+    query: Query[pl.LazyFrame], chart: str, span: tuple[float, float] | None = None
+) -> pl.DataFrame:
+    """For each group and class, the weight of `_negatives` and `_positives` between `_edges`.
+
+    The bins cover `span`; by default 0 to 1 for probabilities, and else all scores. A score outside
+    counts in the nearest bin.
+    """
+    inputs = query.inputs
+    require_scores(inputs, chart)
+
+    def compute(table: Table) -> pl.DataFrame:
+        keys, rows = table.groups()
+        require_rows(rows.frame)
+        binary = inputs.task == "binary"
+        scores = [rows.score] if binary else rows.class_scores
+        least, most = min(s.min() for s in scores), max(s.max() for s in scores)
+        default = (0, 1) if least >= 0 and most <= 1 else (least, most + (least == most))
+        low, high = map(float, span or default)
+        edges = low + (high - low) * np.arange(BINS + 1) / BINS
+        group = group_index(rows.offsets).astype(np.int64)
+        counts = np.empty((keys.height, len(scores), 2, BINS))
+        for code, score in enumerate(scores):
+            positive = rows.label if binary else rows.label == code
+            place = edges[1:-1].astype(score.dtype).searchsorted(score, "right")
+            cell = (group * 2 + positive) * BINS + place
+            sums = np.bincount(cell, rows.weight, keys.height * 2 * BINS)
+            counts[:, code] = sums.reshape(-1, 2, BINS)
+        negatives, positives = counts.reshape(-1, 2, BINS).transpose(1, 0, 2)
+        result = repeat_keys(keys, len(scores)).with_columns(
+            _negatives=pl.Series(negatives).arr.to_list(),
+            _positives=pl.Series(positives).arr.to_list(),
+            _edges=pl.lit(edges.tolist()),
+        )
+        return with_classes(result, inputs, np.tile(np.arange(len(scores)), keys.height))
+
+    lists = dict.fromkeys(["_negatives", "_positives", "_edges"], pl.List(pl.Float64))
+    return query.run(compute, {**class_column(inputs), **lists}, streams=False).collect()
+
+
+def shares(weights: pl.Expr) -> pl.Expr:
+    """Each bin's share of its histogram, the last one twice: a height for each edge."""
+    share = (weights / weights.list.sum()).list.eval(pl.element().round(4))
+    return pl.concat_list(share, share.list.last())

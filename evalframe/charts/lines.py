@@ -1,0 +1,194 @@
+"""Drawing lines. Each line is one row of lists, which the spec flattens."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from evalframe.charts import thinning
+from evalframe.charts.frames import finite
+from evalframe.charts.layout import Layout, number
+from evalframe.charts.palette import GUIDE
+from evalframe.charts.words import counted
+from evalframe.summaries.segments import Array
+
+MOST_LINES = 240
+MOST_LINES_A_PANEL = 60
+FEW_POINTS = 40  # up to here a line is not thinned, so that each point can get a dot
+
+
+@dataclasses.dataclass(frozen=True)
+class Axis:
+    """A field and how it is shown. Without a `domain` it spans the data of each panel."""
+
+    field: str
+    title: str | None
+    domain: tuple[float, float] | None = None
+    log: bool = False
+    format: str | None = None
+
+    def encode(self, channel: type[alt.X] | type[alt.Y], pixels: int, **axis: Any) -> Any:
+        """This axis as the encoding of a position."""
+        scale = alt.Scale(type="log", nice=False) if self.log else alt.Scale(zero=False)
+        if self.domain is not None:
+            scale.domain, scale.nice = list(self.domain), False
+        ticks = {"tickCount": max(2, pixels // 60), "format": self.format or alt.Undefined}
+        return channel(
+            f"{self.field}:Q", title=self.title, scale=scale, axis=alt.Axis(**ticks | axis)
+        )
+
+
+def choose_lines(layout: Layout, alone: tuple[int, int], among_others: tuple[int, int]) -> None:
+    """Settle models, panels, folds and size for a chart of lines."""
+    layout.choose_models()
+    layout.choose_panels()
+    layout.choose_size(alone, among_others)
+    models, panels = len(layout.candidates), len(layout.values("_panel"))
+    layout.keep("_fold", max(1, min(MOST_LINES // panels, MOST_LINES_A_PANEL) // models), "folds")
+    if layout.has_folds and len(layout.values("_fold")) > 1:
+        layout.notes.append("One line for each fold.")
+
+
+def thin(
+    layout: Layout,
+    x: Axis,
+    y: Axis,
+    *,
+    band: Sequence[str] = (),
+    carried: Sequence[str] = (),
+    steps: Literal["x first", "y first"] | None = None,
+) -> list[str]:
+    """Thin the lines of `layout` to within half a pixel. Returns the fields of their points.
+
+    `band` names more lists on the scale of `y`, and `carried` those that only tooltips show.
+    `steps` joins the points by right angles, moving along that axis first.
+    """
+    heights = [y.field, *band]
+    fields = list(dict.fromkeys([x.field, *heights, *carried]))
+    lines = layout.data.with_columns(_line=pl.int_range(pl.len(), dtype=pl.Int32))
+    panel = pl.col("_panel").rank("dense")
+    points = lines.select("_line", *fields, _panel=panel).explode(fields)
+    points = points.with_columns(finite(pl.col(x.field, *heights)).name.keep())
+    points = points.with_columns(
+        _x_unit=_pixel(x, [x.field], layout.width), _y_unit=_pixel(y, heights, layout.height)
+    )
+    short = (lines[x.field].list.len() <= FEW_POINTS).to_numpy()
+
+    def needed(points: pl.DataFrame, choose: Any, *arguments: float) -> Array:
+        line = points["_line"].to_numpy()
+        starts = np.append(True, line[1:] != line[:-1])
+        across, *ups = (
+            points.select(_position(axis, field) / pl.col(unit)).to_series().to_numpy()
+            for axis, field, unit in [
+                (x, x.field, "_x_unit"),
+                *((y, h, "_y_unit") for h in heights),
+            ]
+        )
+        chosen = [choose(across, up, starts, *arguments) for up in ups]
+        return np.asarray(np.logical_or.reduce([short[line], *chosen]))
+
+    points = points.filter(needed(points, thinning.leaves_cell))
+    if steps:
+        points = _with_corners(points, heights if steps == "x first" else [x.field])
+    tolerance = thinning.TOLERANCE
+    while True:
+        kept = points.filter(needed(points, thinning.shapes_line, tolerance))
+        kept = kept.with_columns(
+            *(_rounded(kept, field, "_y_unit") for field in heights),
+            *([] if x.log else [_rounded(kept, x.field, "_x_unit")]),
+            *(pl.col(f).round_sig_figs(5) for f in carried if kept.schema[f].is_float()),
+        )
+        packed = kept.group_by("_line").agg(fields)
+        layout.data = lines.drop(fields).join(packed, on="_line", maintain_order="left")
+        if layout.fit([*fields, "_line"]):
+            break
+        lines, tolerance = layout.data, tolerance * 2
+    if tolerance > thinning.TOLERANCE:
+        layout.notes.append(f"Too jagged to draw in full: within {tolerance + 0.2:.0f} pixels.")
+    defined = pl.col(y.field).list.eval(pl.element().is_not_null()).list.any()
+    if undefined := layout.data.filter(~defined).height:
+        layout.notes.append(f"Undefined, so not drawn: {counted(undefined, 'line')}.")
+    return fields
+
+
+def _position(axis: Axis, field: str) -> pl.Expr:
+    return pl.col(field).log() if axis.log else pl.col(field)
+
+
+def _pixel(axis: Axis, fields: Sequence[str], pixels: int) -> pl.Expr:
+    """How much of an axis one pixel covers, at least."""
+    if axis.domain is not None and not axis.log:
+        return pl.lit((axis.domain[1] - axis.domain[0]) / pixels)
+    values = [_position(axis, field) for field in fields]
+    span = (pl.max_horizontal(values).max() - pl.min_horizontal(values).min()).over("_panel")
+    return pl.when(span > 0).then(span / pixels).otherwise(1e-3)
+
+
+def _rounded(points: pl.DataFrame, field: str, unit: str) -> pl.Expr:
+    decimals = np.ceil(-np.log10(2 * thinning.ROUNDING * points[unit].to_numpy().min()))
+    return pl.col(field).round(max(int(decimals), 4))
+
+
+def _with_corners(points: pl.DataFrame, lagging: Sequence[str]) -> pl.DataFrame:
+    """Before each point but a line's first, one whose `lagging` fields are still the last one's."""
+    points = points.with_row_index("_order")
+    same_line = pl.col("_line") == pl.col("_line").shift()
+    corners = points.with_columns(pl.col(*lagging).shift()).filter(same_line)
+    return pl.concat([corners, points]).sort("_order", maintain_order=True)
+
+
+def flattened(fields: Sequence[str]) -> alt.Chart:
+    """A layer with a row for each element of these lists, numbered by `_point`."""
+    flat = alt.Chart().transform_flatten(list(fields))
+    return flat.transform_window(_point="row_number()", groupby=[])  # type: ignore[no-any-return]
+
+
+def draw(
+    layout: Layout,
+    fields: Sequence[str],
+    x: Any,
+    y: Any,
+    tooltip: Sequence[alt.Tooltip],
+    *,
+    band: bool = False,
+    dots: bool = False,
+) -> list[alt.Chart]:
+    """The layers of thinned lines: the band from `lower` to `upper`, the lines, their points."""
+    layout.data = layout.data.reverse() if len(layout.candidates) > len(layout.colours) else layout.data  # fmt: skip
+    several = len(layout.values("_fold")) > 1
+    base = flattened(fields).encode(x=x, color=layout.colour(), detail="_line:N")
+    line = base.mark_line(
+        strokeWidth=1.2 if several else 2, strokeJoin="round", clip=False, aria=False
+    ).encode(y=y, order="_point:Q", opacity=layout.opacity(0.65 if several else 1))
+    tooltip = layout.tooltip(*tooltip)
+    if "split" in layout.keys and len(splits := layout.values("split")) > 1:
+        dashes = {"test": [1, 0], "validation": [7, 3], "train": [2, 3]}
+        splits = [str(split) for split in splits]
+        scale = alt.Scale(domain=splits, range=[dashes.get(s, [7, 3, 2, 3]) for s in splits])
+        legend = layout.legend(
+            splits,
+            symbolType="stroke",
+            symbolStrokeColor=GUIDE,
+            symbolStrokeWidth=2,
+            symbolSize=400,
+        )
+        line = line.encode(strokeDash=alt.StrokeDash("split:N", scale=scale, legend=legend))
+        tooltip.append(alt.Tooltip("split:N", title="Split"))
+    # Without dots, unseen points carry the tooltips.
+    points = base.mark_circle(size=30 if dots else 80, aria=dots).encode(
+        y=y, tooltip=tooltip, opacity=layout.opacity() if dots else alt.value(0)
+    )
+    if not band:
+        return [line, points]
+    lower = y.copy()
+    lower.shorthand = "lower:Q"
+    area = base.mark_area(aria=False).encode(y=lower, y2="upper:Q", opacity=layout.opacity(0.14))
+    return [area, line, points]
+
+
+def ends(lower: str = "Lower bound", upper: str = "Upper bound") -> list[alt.Tooltip]:
+    """The lines of a tooltip that give the ends of a band or an interval."""
+    return [number("lower", lower), number("upper", upper)]
