@@ -8,8 +8,8 @@ import polars as pl
 
 from evalframe.charts.frames import AnyFrame, extent, require_rows, without
 from evalframe.charts.histograms import histograms, shares
-from evalframe.charts.layout import Chart, Layout, guide, number
-from evalframe.charts.lines import Axis, flattened
+from evalframe.charts.layout import GRID_OPACITY, Chart, Layout, guide, number
+from evalframe.charts.lines import Axis
 from evalframe.charts.options import Options
 from evalframe.charts.palette import PALETTE
 from evalframe.engine.query import By, Query, schema_of
@@ -41,8 +41,9 @@ def scores(preds: AnyFrame, *, by: By = None, **options: Unpack[Options]) -> Cha
     x = Axis("_edges", "Score", extent(layout.data["_edges"])).encode(alt.X, layout.width)
     y = alt.Y("_share:Q", title="Share of the class", stack=None)
     scale = alt.Scale(domain=sides, range=[PALETTE[0], PALETTE[4]])
-    base = flattened(["_edges", "_share"]).encode(
-        x=x, y=y.axis(format="~%", tickCount=max(2, layout.height // 50))
+    legend = layout.legend(sides, symbolType="square", symbolStrokeWidth=1)
+    base = alt.Chart().encode(
+        x=x, y=y.axis(format="~%", tickCount=max(2, layout.height // 50), gridOpacity=GRID_OPACITY)
     )
     tooltip = layout.tooltip(
         alt.Tooltip("_side:N", title="Class"),
@@ -51,14 +52,14 @@ def scores(preds: AnyFrame, *, by: By = None, **options: Unpack[Options]) -> Cha
     )
     layers = [
         base.mark_area(interpolate="step-after", opacity=0.4, aria=False).encode(
-            fill=alt.Fill("_side:N", scale=scale, legend=layout.legend(sides, symbolType="square"))
+            fill=alt.Fill("_side:N", scale=scale, legend=legend)
         ),
         base.mark_line(interpolate="step-after", strokeWidth=1.2, aria=False).encode(
-            stroke=alt.Stroke("_side:N", scale=scale, legend=None)
+            stroke=alt.Stroke("_side:N", scale=scale, legend=legend)
         ),
         base.mark_circle(size=80, opacity=0, aria=False).encode(tooltip=tooltip),
     ]
-    return layout.finish(layers, ["_side", "_edges", "_share"])
+    return layout.finish(layers, ["_side"], flatten=["_edges", "_share"])
 
 
 def predicted(preds: AnyFrame, *, by: By = None, **options: Unpack[Options]) -> Chart:
@@ -149,7 +150,7 @@ def _scatter(layout: Layout, x: Axis, y: Axis, reference: alt.Chart) -> Chart:
         layout.add(**{axis.field: pl.col(axis.field).list.eval(pl.element().round(decimals))})
     crowded = layout.data["label"].list.len().to_numpy().max() > 300
     fields = [x.field, y.field]
-    dots = flattened(fields).mark_circle(
+    dots = alt.Chart().mark_circle(
         size=14 if crowded else 28, opacity=0.4 if crowded else 0.65, aria=False
     )
     dots = dots.encode(
@@ -158,4 +159,4 @@ def _scatter(layout: Layout, x: Axis, y: Axis, reference: alt.Chart) -> Chart:
         color=layout.colour(legend=False),
         tooltip=layout.tooltip(*(number(axis.field, str(axis.title)) for axis in (x, y))),
     )
-    return layout.finish([dots, reference], fields)
+    return layout.finish([dots, reference], [], flatten=fields)

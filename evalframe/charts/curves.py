@@ -77,7 +77,7 @@ def det(curve: AnyFrame, **options: Unpack[Options]) -> Chart:
     layout = _layout(curve, "det", ["fpr", "fnr"], "Detection error trade-off", options)
     rates = pl.concat([layout.data["fpr"].explode(), layout.data["fnr"].explode()])
     least, _ = extent(rates.filter(rates > 0), default=(0.01, 1))
-    low = max([_DET_TICKS[0], *(tick for tick in _DET_TICKS[:3] if tick <= least)])
+    low = max([_DET_TICKS[0], *(tick for tick in _DET_TICKS[:3] if tick <= 2 * least)])
     domain = float(ndtri(low)), float(ndtri(_DET_TICKS[-1]))
 
     def deviates(rates: pl.Series) -> pl.Series:
@@ -96,15 +96,17 @@ def det(curve: AnyFrame, **options: Unpack[Options]) -> Chart:
     fields = lines.thin(layout, x, y, carried=["threshold", "fpr", "fnr"])
     ticks = {
         "values": [float(ndtri(tick)) for tick in _DET_TICKS if tick >= low],
-        "tickCount": len(_DET_TICKS),
+        "tickCount": 2 * len(_DET_TICKS),
+        "labelFlush": False,
+        "labelOverlap": "greedy",
         "labelExpr": "format(cumulativeNormal(datum.value), '.2~%')",
     }
     tooltip = [number("threshold", "Threshold")]
     tooltip += [number("fpr", "False positive rate"), number("fnr", "False negative rate")]
     across, up = x.encode(alt.X, layout.width, **ticks), y.encode(alt.Y, layout.height, **ticks)
     chance = guide(x=-domain[1], y=domain[1], x2=domain[1], y2=-domain[1])
-    layers = [chance, *lines.draw(layout, fields, across, up, tooltip)]
-    return layout.finish(layers, [*fields, "_line"])
+    layers = [*lines.draw(layout, across, up, tooltip), chance]
+    return layout.finish(layers, ["_line"], flatten=fields)
 
 
 def gain(curve: AnyFrame, **options: Unpack[Options]) -> Chart:
@@ -135,7 +137,7 @@ def decision(curve: AnyFrame, **options: Unpack[Options]) -> Chart:
     first = pl.col("_candidate") == pl.col("_candidate").first().over("_panel")
     layout.add(_first=first)
     everyone = (
-        lines.flattened(fields)
+        alt.Chart()
         .transform_filter("datum._first")
         .mark_line(color=GUIDE, strokeDash=[1, 3], strokeWidth=1.5, strokeCap="round", aria=False)
         .encode(x="threshold:Q", y="treat_all:Q", detail="_line:N")
@@ -143,10 +145,10 @@ def decision(curve: AnyFrame, **options: Unpack[Options]) -> Chart:
     tooltip = [number("threshold", "Threshold"), number("net_benefit", "Net benefit")]
     tooltip.append(number("treat_all", "Acting on everyone"))
     across, up = x.encode(alt.X, layout.width), y.encode(alt.Y, layout.height)
-    layers = [guide(y=0), everyone, *lines.draw(layout, fields, across, up, tooltip)]
+    layers = [*lines.draw(layout, across, up, tooltip), guide(y=0), everyone]
     for layer in layers:
         layer.mark.clip = True
-    return layout.finish(layers, [*fields, "_line", "_first"])
+    return layout.finish(layers, ["_line", "_first"], flatten=fields)
 
 
 def thresholds(table: AnyFrame, **options: Unpack[Options]) -> Chart:
@@ -166,9 +168,12 @@ def thresholds(table: AnyFrame, **options: Unpack[Options]) -> Chart:
     fields = lines.thin(layout, x, y, steps="x first")
     tooltip = [number("threshold", "Threshold"), number("value", "Value")]
     across, up = x.encode(alt.X, layout.width), y.encode(alt.Y, layout.height)
-    layers = [*lines.draw(layout, fields, across, up, tooltip), same_range(layout, "y", "value")]
+    layers = [*lines.draw(layout, across, up, tooltip), same_range(layout, "y", "value")]
     return layout.finish(
-        layers, [*fields, "_line", "_least", "_most"], independent=["y"] * layout.many_metrics
+        layers,
+        ["_line", "_least", "_most"],
+        flatten=fields,
+        independent=["y"] * layout.many_metrics,
     )
 
 
@@ -224,5 +229,5 @@ def _chart(
         tooltip.append(number("area", "Area"))
         more = [*more, "area"]
     across, up = x.encode(alt.X, layout.width), y.encode(alt.Y, layout.height)
-    layers = [*guides, *lines.draw(layout, fields, across, up, tooltip, band=bool(band))]
-    return layout.finish(layers, [*fields, "_line", *more])
+    layers = [*lines.draw(layout, across, up, tooltip, band=bool(band)), *guides]
+    return layout.finish(layers, ["_line", *more], flatten=fields)

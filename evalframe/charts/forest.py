@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from evalframe.charts.layout import MOST_MODELS, Chart, Layout, same_range
+from evalframe.charts.layout import GRID_OPACITY, MOST_MODELS, Chart, Layout, same_range
 from evalframe.charts.palette import GUIDE, INK, PALETTE
 from evalframe.charts.words import counted, declared
 
@@ -22,7 +22,13 @@ class Forest:
     """
 
     def __init__(
-        self, layout: Layout, value: str, *, row: pl.Expr | None = None, nest: bool = True
+        self,
+        layout: Layout,
+        value: str,
+        *,
+        row: pl.Expr | None = None,
+        nest: bool = True,
+        muted: Sequence[str] = (),
     ) -> None:
         self.layout, self.value = layout, value
         layout.choose_models(ranked=_best_first(layout, value))
@@ -39,8 +45,10 @@ class Forest:
         self.side_by_side = self.nested and models > 1
         self.labelled = rows <= _MOST_LABELLED and not self.side_by_side
         step = 11 * models + 12 if self.side_by_side else 36 if self.labelled else 18
-        layout.choose_size((400, rows * step), (230, rows * step))
+        layout.choose_size((400, rows * step + 12), (230, rows * step + 12))
         self.labelled &= layout.height >= 28 * rows
+        if not self.nested:  # the rows name them, so they need no colours of their own
+            layout.colours |= dict.fromkeys(layout.colours.keys() & set(muted), GUIDE)
         self.colour = layout.colour(legend=self.nested)
 
     def marks(self, base: alt.Chart | None = None, opacity: float = 1) -> alt.Chart:
@@ -54,8 +62,13 @@ class Forest:
         axis = alt.Axis(
             ticks=False, domain=False, labelPadding=8, labelFontSize=11, labelLimit=limit
         )
+        if self.side_by_side:
+            axis.grid, axis.tickBand = True, "extent"
         scale = alt.Scale(
-            type="band", domain=layout.values("_row"), paddingInner=0.3, paddingOuter=0.2
+            type="band",
+            domain=layout.values("_row"),
+            paddingInner=0.3,
+            paddingOuter=0.15 if self.side_by_side else 0.3,
         )
         placed = (alt.Chart() if base is None else base).encode(
             y=alt.Y("_row:N", title=None, scale=scale, axis=axis)
@@ -71,7 +84,11 @@ class Forest:
             f"{field}:Q",
             title=title or self.layout.value_title(),
             scale=alt.Scale(**{"zero": False, "nice": False, "padding": 16, **scale}),
-            axis=alt.Axis(tickCount=max(2, self.layout.width // 70), labelFlush=False),
+            axis=alt.Axis(
+                tickCount=max(2, self.layout.width // 70),
+                labelFlush=False,
+                gridOpacity=GRID_OPACITY,
+            ),
         )
 
     def finish(

@@ -26,7 +26,7 @@ MOST_MODELS = 40
 MOST_PANELS = 12
 MOST_BYTES = 420_000  # of a chart's data as JSON
 MOST_ROWS = 5_000  # Altair's own limit
-NUMBER = ".4~r"
+GRID_OPACITY = 0.55
 
 _OTHERS = "Other models"
 _PLAIN_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
@@ -54,6 +54,7 @@ class Layout:
         self.options = options
         self.title = title if (given := options.get("title")) is None else given
         self.keys = list(keys)
+        self.context: list[str] = []  # what the whole chart is of, such as "region: north"
         self.notes: list[str] = []
         self.omissions: dict[str, str] = {}
         self._totals: dict[str, int] = {}
@@ -66,7 +67,7 @@ class Layout:
         self.groups = [key for key in groups if data[key].n_unique() > 1]
         self.has_folds = bool(folds)
         if constant := without(groups, *self.groups):
-            self.notes.append(data.head(1).select(group_text(data.schema, constant)).item())
+            self.context.append(data.head(1).select(group_text(data.schema, constant)).item())
         self.data = data.with_columns(
             _candidate=candidate_name(candidate).fill_null("missing"),
             _group=group_text(data.schema, self.groups),
@@ -108,8 +109,10 @@ class Layout:
         parts = []
         if by_model and len(self.candidates) > 1:
             parts.append(pl.col("_candidate"))
+            group = pl.col("_group").cast(pl.Enum(self.values("_group")))
+            self.data = self.data.sort(group, maintain_order=True)
         elif by_model and self.candidates != ["model"]:
-            self.notes.insert(0, self.candidates[0])
+            self.context.insert(0, self.candidates[0])
         if by_group and self.groups:
             parts.append(pl.col("_group"))
         if "metric" in self.keys:
@@ -147,12 +150,15 @@ class Layout:
                 return True
             for column, noun, least in steps:
                 if (count := len(self.values(column))) > least:
-                    self.keep(column, max(least, int(count / excess)), noun)
+                    order = None
+                    if column == "_candidate":
+                        order = in_order(self.values(column), self.candidates)
+                    self.keep(column, max(least, int(count / excess)), noun, order)
                     break
             else:
                 return False
 
-    def colour(self, *, legend: bool = True) -> alt.Color:
+    def colour(self, *, legend: bool = True, **symbols: Any) -> alt.Color:
         """The colour of each model. The legend, if there is one, highlights a model on a click."""
         shown = set(self.values("_colour"))
         named = {
@@ -166,18 +172,19 @@ class Layout:
         if not legend or list(named) == ["model"]:
             return alt.Color("_colour:N", scale=scale, legend=None, title="Model")
         self._highlight = alt.selection_point(self._name(), fields=["_colour"], bind="legend")
-        return alt.Color("_colour:N", scale=scale, legend=self.legend(list(named)), title="Model")
+        entries = self.legend(list(named), **symbols)
+        return alt.Color("_colour:N", scale=scale, legend=entries, title="Model")
 
     def legend(self, labels: Sequence[str], **more: Any) -> alt.Legend:
         """A legend under the chart, in as many columns as fit."""
         room = self._full_width()
-        entry = min(max(map(len, labels)) * _LETTER_WIDTH + 24, room)
+        entry = min(max(map(len, labels)) * _LETTER_WIDTH + 32, room)
         return alt.Legend(
             orient="bottom",
             direction="horizontal",
             title=None,
             columns=max(1, int(room // entry)),
-            labelLimit=room - 24,
+            labelLimit=room - 32,
             labelFontSize=11,
             **{"symbolOpacity": 1, "symbolStrokeWidth": 3, **more},
         )
@@ -200,23 +207,36 @@ class Layout:
         fields: Sequence[str],
         *,
         independent: Sequence[str] = (),
+        flatten: Sequence[str] = (),
         framed: bool = True,
     ) -> Chart:
-        """The chart of `layers`, which read `fields`. Panels differ in the `independent` scales."""
+        """The chart of `layers`, which read `fields`. Panels differ in the `independent` scales.
+
+        The layers get a row for each element of the lists `flatten`, numbered by `_point`.
+        """
+        fields = [*flatten, *fields]
         self.fit(fields)
         layers = list(layers)
         if self._highlight is not None:
             place = next(i for i, layer in enumerate(layers) if _has_colour(layer))
-            layers[place] = layers[place].add_params(self._highlight).properties(name=self._view())
+            layers[place] = (
+                layers[place]
+                .add_params(self._highlight)
+                .properties(name=f"{self._highlight.name}_view")
+            )
         chart = alt.LayerChart(
             self._spec_data(fields), layer=layers, width=self.width, height=self.height
         )
+        if flatten:
+            chart = chart.transform_flatten(list(flatten))
+            # Vega-Lite fails to facet a window that has no groupby.
+            chart = chart.transform_window(_point="row_number()", groupby=[])
         if not framed:
             chart.view = alt.ViewBackground(stroke=None)
         panels = self.values("_panel")
         if len(panels) == 1:
             if panels[0]:
-                self.notes.insert(0, panels[0])
+                self.context.insert(0, panels[0])
             return chart.properties(title=self._heading())
         header = alt.Header(
             labelFontSize=11, labelFontWeight=600, labelLimit=self.width + 30, labelPadding=5
@@ -238,9 +258,6 @@ class Layout:
         content = f"{self.title}{self.options}{self.data.hash_rows().sum()}"
         return f"highlight_{hashlib.sha256(content.encode()).hexdigest()[:10]}"
 
-    def _view(self) -> str:
-        return f"{self._name()}_view"
-
     def _full_width(self) -> int:
         return self.columns * (self.width + 20) + _AXIS_WIDTH - 20
 
@@ -250,7 +267,8 @@ class Layout:
             shown = " and ".join(self.omissions.values())
             notes.append(f"Shows {shown}. Filter the frame for the others.")
         letters = max(20, math.floor(self._full_width() / _LETTER_WIDTH * 1.1))
-        lines = [line for note in notes for line in textwrap.wrap(note, letters)]
+        paragraphs = " · ".join(self.context), " ".join(notes)
+        lines = [line for text in paragraphs for line in textwrap.wrap(text, letters)]
         return alt.Title(
             textwrap.wrap(self.title, letters * 3 // 4) or "",
             subtitle=lines or alt.Undefined,
@@ -267,7 +285,7 @@ def _has_colour(layer: alt.Chart) -> bool:
 
 def number(field: str, title: str) -> alt.Tooltip:
     """A line of a tooltip that shows a number."""
-    return alt.Tooltip(f"{field}:Q", title=title, format=f",{NUMBER}")
+    return alt.Tooltip(f"{field}:Q", title=title, format=",.4~r")
 
 
 def guide(**ends: float) -> alt.Chart:

@@ -10,13 +10,14 @@ import polars as pl
 
 from evalframe.charts import thinning
 from evalframe.charts.frames import finite
-from evalframe.charts.layout import Layout, number
+from evalframe.charts.layout import GRID_OPACITY, Layout, number
 from evalframe.charts.palette import GUIDE
 from evalframe.charts.words import counted
 from evalframe.summaries.segments import Array
 
 MOST_LINES = 240
 MOST_LINES_A_PANEL = 60
+STROKES: dict[str, Any] = {"symbolType": "stroke", "symbolSize": 300, "symbolStrokeWidth": 2.5}
 FEW_POINTS = 40  # up to here a line is not thinned, so that each point can get a dot
 
 
@@ -35,7 +36,11 @@ class Axis:
         scale = alt.Scale(type="log", nice=False) if self.log else alt.Scale(zero=False)
         if self.domain is not None:
             scale.domain, scale.nice = list(self.domain), False
-        ticks = {"tickCount": max(2, pixels // 60), "format": self.format or alt.Undefined}
+        ticks = {
+            "tickCount": max(2, pixels // (60 if channel is alt.X else 45)),
+            "format": self.format or alt.Undefined,
+            "gridOpacity": GRID_OPACITY,
+        }
         return channel(
             f"{self.field}:Q", title=self.title, scale=scale, axis=alt.Axis(**ticks | axis)
         )
@@ -140,15 +145,8 @@ def _with_corners(points: pl.DataFrame, lagging: Sequence[str]) -> pl.DataFrame:
     return pl.concat([corners, points]).sort("_order", maintain_order=True)
 
 
-def flattened(fields: Sequence[str]) -> alt.Chart:
-    """A layer with a row for each element of these lists, numbered by `_point`."""
-    flat = alt.Chart().transform_flatten(list(fields))
-    return flat.transform_window(_point="row_number()", groupby=[])  # type: ignore[no-any-return]
-
-
 def draw(
     layout: Layout,
-    fields: Sequence[str],
     x: Any,
     y: Any,
     tooltip: Sequence[alt.Tooltip],
@@ -157,24 +155,19 @@ def draw(
     dots: bool = False,
 ) -> list[alt.Chart]:
     """The layers of thinned lines: the band from `lower` to `upper`, the lines, their points."""
-    layout.data = layout.data.reverse() if len(layout.candidates) > len(layout.colours) else layout.data  # fmt: skip
+    coloured = pl.col("_candidate").is_in(list(layout.colours))
+    layout.data = layout.data.sort(coloured, maintain_order=True)  # grey lines go underneath
     several = len(layout.values("_fold")) > 1
-    base = flattened(fields).encode(x=x, color=layout.colour(), detail="_line:N")
-    line = base.mark_line(
-        strokeWidth=1.2 if several else 2, strokeJoin="round", clip=False, aria=False
-    ).encode(y=y, order="_point:Q", opacity=layout.opacity(0.65 if several else 1))
+    base = alt.Chart().encode(x=x, color=layout.colour(**STROKES), detail="_line:N")
+    line = base.mark_line(strokeWidth=1.2 if several else 2, strokeJoin="round", aria=False).encode(
+        y=y, order="_point:Q", opacity=layout.opacity(0.65 if several else 1)
+    )
     tooltip = layout.tooltip(*tooltip)
     if "split" in layout.keys and len(splits := layout.values("split")) > 1:
         dashes = {"test": [1, 0], "validation": [7, 3], "train": [2, 3]}
         splits = [str(split) for split in splits]
         scale = alt.Scale(domain=splits, range=[dashes.get(s, [7, 3, 2, 3]) for s in splits])
-        legend = layout.legend(
-            splits,
-            symbolType="stroke",
-            symbolStrokeColor=GUIDE,
-            symbolStrokeWidth=2,
-            symbolSize=400,
-        )
+        legend = layout.legend(splits, **STROKES, symbolStrokeColor=GUIDE)
         line = line.encode(strokeDash=alt.StrokeDash("split:N", scale=scale, legend=legend))
         tooltip.append(alt.Tooltip("split:N", title="Split"))
     # Without dots, unseen points carry the tooltips.

@@ -7,7 +7,6 @@ import polars as pl
 
 from evalframe.charts.frames import AnyFrame, pack, read, without
 from evalframe.charts.layout import Chart, Layout
-from evalframe.charts.lines import flattened
 from evalframe.charts.options import Options
 from evalframe.charts.palette import INK
 from evalframe.charts.words import counted
@@ -57,7 +56,7 @@ def confusion(table: AnyFrame, **options: Unpack[Options]) -> Chart:
     scale = alt.Scale(domain=classes.to_list())
     plain = {"ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 110}
     share = alt.Tooltip("_share:Q", title="Share of the true class", format=".1%")
-    base = flattened(fields).encode(
+    base = alt.Chart().encode(
         x=alt.X("predicted:N", title="Predicted", scale=scale).axis(
             labelAngle=0 if upright else -45, **plain
         ),
@@ -86,7 +85,7 @@ def confusion(table: AnyFrame, **options: Unpack[Options]) -> Chart:
         defined = base.transform_filter("isValid(datum._share)")
         text = defined.mark_text(color=ink, fontSize=10, dy=10, aria=False)
         layers.append(text.encode(text=alt.Text("_share:Q", format=".1%")))
-    return layout.finish(layers, fields, framed=False)
+    return layout.finish(layers, [], flatten=fields, framed=False)
 
 
 def _most_confused(cells: pl.DataFrame) -> list[str]:

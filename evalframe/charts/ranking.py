@@ -83,19 +83,23 @@ def rank(ranks: AnyFrame, **options: Unpack[Options]) -> Chart:
     layers = [
         models.mark_rule(strokeWidth=1.5, aria=False).encode(y=y, y2=alt.datum(0)),
         models.mark_rule(strokeWidth=1.5, aria=False).encode(y=y, x2="_edge:Q"),
-        models.mark_circle(size=50, opacity=1).encode(y=alt.datum(0)),
+        models.mark_circle(size=50, opacity=1).encode(y=_down(0)),
         alt.Chart()
         .mark_rule(strokeWidth=4, strokeCap="round", color=INK, aria=False)
-        .encode(x="mean_rank:Q", x2="_reach:Q", y="_bar:Q"),
+        .encode(x="mean_rank:Q", x2="_reach:Q", y=alt.Y("_bar:Q", axis=None)),
         *names,
         test.mark_rule(strokeWidth=2, color=GUIDE, aria=False).encode(
-            x="_ruler:Q", x2=alt.datum(1), y=alt.datum(bottom - 18)
+            x="_ruler:Q", x2=alt.datum(1), y=_down(bottom - 18)
         ),
         test.mark_text(align="left", color=GUIDE, fontSize=10).encode(
-            y=alt.datum(bottom - 8), text="_test:N"
+            y=_down(bottom - 8), text="_test:N"
         ),
     ]
     if (metric := layout.value_title()) is not None:
-        layout.notes.insert(0, metric)
+        layout.context.insert(0, metric)
     fields = ["_reach", "_left", "_bar", "_depth", "_edge", "_label", "_ruler", "_test"]
     return layout.finish(layers, ["mean_rank", *fields], framed=False)
+
+
+def _down(pixels: float) -> alt.YDatum:
+    return alt.YDatum(pixels, axis=None)

@@ -60,10 +60,10 @@ def calibration(
     tooltip.append(alt.Tooltip("n:Q", title="Cases", format=","))
     ticks = {"values": [top * step / 5 for step in range(6)], "tickCount": 6, "format": "~g"}
     across, up = x.encode(alt.X, layout.width, **ticks), y.encode(alt.Y, layout.height, **ticks)
-    curves = lines.draw(layout, fields, across, up, tooltip, band=True, dots=dots)
+    curves = lines.draw(layout, across, up, tooltip, band=True, dots=dots)
 
-    base = lines.flattened(["_edges", "_height"]).encode(
-        x="_edges:Q", y="_height:Q", color=layout.colour(), detail="_line:N"
+    base = alt.Chart().encode(
+        x="_edges:Q", y="_height:Q", color=layout.colour(**lines.STROKES), detail="_line:N"
     )
     if preds is None:
         spikes = base.mark_rule(strokeWidth=2, aria=False)
@@ -76,8 +76,8 @@ def calibration(
             outline.encode(opacity=layout.opacity()),
         ]
     divider = guide(y=0).mark_rule(color=GUIDE, strokeWidth=0.7, aria=False)
-    layers = [guide(x=0, y=0, x2=top, y2=top), divider, *curves, *strip]
-    return layout.finish(layers, [*fields, "_line", "_edges", "_height"])
+    layers = [*curves, *strip, guide(x=0, y=0, x2=top, y2=top), divider]
+    return layout.finish(layers, ["_line"], flatten=[*fields, "_edges", "_height"])
 
 
 def _add_histograms(layout: Layout, preds: AnyFrame, top: float) -> None:

@@ -1,5 +1,6 @@
 """Charts of metrics and of how they vary."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 import altair as alt
@@ -9,7 +10,6 @@ from evalframe.analysis.spread import spread as summarise
 from evalframe.charts.forest import Forest
 from evalframe.charts.frames import AnyFrame, pack, read, without
 from evalframe.charts.layout import Chart, Layout, number
-from evalframe.charts.lines import flattened
 from evalframe.charts.options import Options
 from evalframe.charts.palette import PALETTE
 from evalframe.charts.words import counted, group_text
@@ -17,6 +17,7 @@ from evalframe.engine.query import require_columns, schema_of
 from evalframe.frame.columns import RESAMPLING_KEYS
 
 _MOST_FOLDS = 200
+_TRIVIAL = ("majority", "prior", "uniform", "mean", "median")
 
 
 def evaluate(results: AnyFrame, **options: Unpack[Options]) -> Chart:
@@ -30,16 +31,16 @@ def evaluate(results: AnyFrame, **options: Unpack[Options]) -> Chart:
 
 def baselines(results: AnyFrame, **options: Unpack[Options]) -> Chart:
     """The values of `baselines`, alone or concatenated with those of `evaluate`."""
-    return _values(results, "Trivial baselines", options)
+    return _values(results, "Trivial baselines", options, muted=_TRIVIAL)
 
 
 def spread(results: AnyFrame, **options: Unpack[Options]) -> Chart:
     """The mean and range from `spread`, or each fold and the mean from `evaluate`."""
     if "mean" not in schema_of(results):
-        return _values(results, "Spread over the folds", options)
+        return _values(results, "Spread of the results", options)
     needs = ["mean", "std", "min", "max"]
     data, keys = read(results, "ef.spread", needs)
-    layout = Layout(data, keys, options, "Spread over the folds")
+    layout = Layout(data, keys, options, "Spread of the results")
     layout.notes.append("Dot: mean. Bar: ± one standard deviation. Line: lowest to highest.")
     layout.add(_below=pl.col("mean") - pl.col("std"), _above=pl.col("mean") + pl.col("std"))
     forest = Forest(layout, "mean")
@@ -71,7 +72,7 @@ def bias_variance(table: AnyFrame, **options: Unpack[Options]) -> Chart:
     )
     fields = ["_part", "_from", "_to"]
     scale = alt.Scale(domain=parts, range=[PALETTE[6], PALETTE[5]])
-    bars = forest.rows(flattened(fields)).mark_bar(height=11)
+    bars = forest.rows(alt.Chart().transform_flatten(fields)).mark_bar(height=11)
     bars = bars.encode(
         x=forest.x("_from", "Loss", zero=True, padding=0, nice=True),
         x2="_to:Q",
@@ -82,12 +83,12 @@ def bias_variance(table: AnyFrame, **options: Unpack[Options]) -> Chart:
     return forest.finish([bars], [*needs, *fields], ["_from", "_to"])
 
 
-def _values(results: AnyFrame, title: str, options: Options) -> Chart:
+def _values(results: AnyFrame, title: str, options: Options, muted: Sequence[str] = ()) -> Chart:
     data, keys = read(results, "ef.evaluate", ["value"])
     require_columns(data.schema, ["metric"], "This chart takes the output of ef.evaluate.")
     folds = [key for key in RESAMPLING_KEYS if key in keys and data[key].n_unique() > 1]
     if not folds:
-        forest = Forest(Layout(data, keys, options, title), "value")
+        forest = Forest(Layout(data, keys, options, title), "value", muted=muted)
         dots = _dots(forest, "value", number("value", "Value"))
         return forest.finish([dots], ["value"], ["value"])
 
@@ -101,14 +102,16 @@ def _values(results: AnyFrame, title: str, options: Options) -> Chart:
     means = summarise(data.select(*keys, "value")).select(*keys, "mean", "undefined")
     joined = each.join(means, on=keys, nulls_equal=True, maintain_order="left")
     layout = Layout(joined, keys, options, title)
-    forest = Forest(layout, "mean")
+    forest = Forest(layout, "mean", muted=muted)
     count = int(layout.data["value"].list.len().to_numpy().max())
     layout.notes.append(f"Small dots: {counted(count, 'fold')}. Large dot: their mean.")
     _note_undefined(layout, int(layout.data["undefined"].sum()))
     if count > _MOST_FOLDS:
         layout.add(**{name: pl.col(name).list.head(_MOST_FOLDS) for name in ("value", "_each")})
         layout.omissions["folds"] = f"{_MOST_FOLDS} of {count:,} folds"
-    dots = forest.marks(flattened(["value", "_each"]), opacity=0.45 if count <= 15 else 0.25)
+    dots = forest.marks(
+        alt.Chart().transform_flatten(["value", "_each"]), opacity=0.45 if count <= 15 else 0.25
+    )
     tooltip = layout.tooltip(alt.Tooltip("_each:N", title="Fold"), number("value", "Value"))
     layers = [
         dots.mark_circle(size=26, aria=False).encode(x="value:Q", tooltip=tooltip),

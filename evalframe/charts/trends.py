@@ -9,7 +9,7 @@ import polars as pl
 from evalframe.analysis.spread import spread
 from evalframe.charts import lines
 from evalframe.charts.frames import AnyFrame, extent, pack, read, without
-from evalframe.charts.layout import Chart, Layout, number, same_range
+from evalframe.charts.layout import GRID_OPACITY, Chart, Layout, number, same_range
 from evalframe.charts.lines import Axis
 from evalframe.charts.options import Options
 from evalframe.charts.words import as_text
@@ -128,8 +128,8 @@ def _trend(
     fields = lines.thin(layout, x, y, band=band, carried=["_at"])
     across: Any
     if dated:
-        axis = alt.Axis(tickCount=max(2, layout.width // 70))
-        across = alt.X("_x:T", title=x_title, scale=alt.Scale(type="utc"), axis=axis)
+        axis = alt.Axis(tickCount=max(2, layout.width // 70), gridOpacity=GRID_OPACITY)
+        across = alt.X("_x:T", title=x_title, scale=alt.Scale(type="utc", padding=8), axis=axis)
     elif continuous:
         ticks: dict[str, Any] = {"format": "~g"} if log else {}
         if dtype.is_integer() and not log:
@@ -146,8 +146,11 @@ def _trend(
     if band:
         tooltip += lines.ends("Lowest fold", "Highest fold") if "mean" in data else lines.ends()
     up = y.encode(alt.Y, layout.height)
-    layers = lines.draw(layout, fields, across, up, tooltip, band=bool(band), dots=dots)
+    layers = lines.draw(layout, across, up, tooltip, band=bool(band), dots=dots)
     layers.append(same_range(layout, "y", "value", *band))
     return layout.finish(
-        layers, [*fields, "_line", "_least", "_most"], independent=["y"] * layout.many_metrics
+        layers,
+        ["_line", "_least", "_most"],
+        flatten=fields,
+        independent=["y"] * layout.many_metrics,
     )
