@@ -1,0 +1,1 @@
+"""The checks behind `diagnose`. Each takes one candidate's `Run` and yields `Finding`s."""
