@@ -1,13 +1,104 @@
-"""Summarising a scan that is too large for memory, a batch at a time."""
+"""A scan that is too large for memory: batches of it, and sorted runs in a temporary file."""
 
+import mmap
+from collections import defaultdict
+from collections.abc import Sequence
+from tempfile import TemporaryFile, gettempdir
+from typing import IO
+
+import numpy as np
 import polars as pl
 
-from evalframe.engine.table import Layout, MemoryTable
+from evalframe.engine.partitions import Job, Partial, PartitionedTable, Stream, rows_within
+from evalframe.engine.runs import Bound, Run, Totals, choose_bounds
+from evalframe.engine.table import Layout, MemoryTable, Summarised
+from evalframe.errors import LimitError
+from evalframe.progress import track
+from evalframe.summaries.base import Summary
+from evalframe.summaries.planner import Plan
+from evalframe.summaries.segments import Array
+
+# A scan with no more rows than this, and no more bytes in the columns needed, is read whole.
+MEMORY_ROWS = 20_000_000
+MEMORY_BYTES = 1 << 29
+BATCH_ROWS = 4_000_000
+BATCH_BYTES = 1 << 26
+RANGE_ROWS = 4_000_000
 
 
 def rows_that_fit(schema: pl.Schema) -> int:
-    return 2_000_000_000
+    """The most rows that are summarised in memory."""
+    return rows_within(schema, MEMORY_BYTES, MEMORY_ROWS)
 
 
-def ScanTable(layout: Layout, rows: pl.LazyFrame) -> MemoryTable:
-    return MemoryTable(layout, rows.collect())
+class ScanTable(PartitionedTable):
+    """The rows of a LazyFrame, which is read once."""
+
+    def __init__(self, layout: Layout, rows: pl.LazyFrame) -> None:
+        super().__init__(layout)
+        self.rows = rows
+
+    def collect(self) -> pl.DataFrame:
+        return self.rows.collect()
+
+    def summarise(self, summaries: Sequence[Summary]) -> Summarised:
+        # The file has no name, so nothing is left of it however the process ends.
+        with TemporaryFile() as self._file:
+            return super().summarise(summaries)
+
+    def _summarise_whole(self, plan: Plan) -> Summarised:
+        return MemoryTable(self.layout, self.collect())._summarise(plan)
+
+    def _first_pass(self, job: Job) -> tuple[Array, Partial | None]:
+        size = rows_within(self.rows.collect_schema(), BATCH_BYTES, BATCH_ROWS)
+        self._store = _RunStore(self._file)
+        batches = self.rows.collect_batches(chunk_size=size, maintain_order=False)
+        return job.summarise(track(batches, "Reading batches"), self._store.keep)
+
+    def _rank(
+        self, job: Job, marks: dict[Stream, list[Bound]], totals: dict[Stream, Totals]
+    ) -> None:
+        for stream, total in totals.items():
+            bounds = choose_bounds(marks[stream], RANGE_ROWS)
+            starts = [0] * len(self._store.places[stream])
+            for first, last in track(
+                zip([None, *bounds], [*bounds, None], strict=True), "Ranking", len(bounds) + 1
+            ):
+                runs = self._store.runs(stream)
+                stops = [len(run.score) if last is None else run.position(last) for run in runs]
+                parts = list(map(Run.part, runs, starts, stops))
+                total.add(total.rank(parts, first, total.counted_in(first)))
+                starts = stops
+
+
+class _RunStore:
+    """Sorted runs in one file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        # The type, length and byte offset of each array of each run.
+        self.places: dict[Stream, list[list[tuple[np.dtype, int, int] | None]]] = defaultdict(list)
+
+    def keep(self, stream: Stream, run: Run) -> None:
+        try:
+            self.places[stream].append([None if a is None else self._write(a) for a in run])
+            self.file.flush()
+        except OSError as error:
+            raise LimitError(
+                f"Ranking a large scan needs 9 bytes a score (17 with weights) in {gettempdir()}: "
+                f"{error.strerror}. Set TMPDIR to a folder with more room."
+            ) from error
+
+    def runs(self, stream: Stream) -> list[Run]:
+        """Views of the runs. The pages that were read leave memory when the views are dropped."""
+        mapped = mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ)
+        return [
+            Run._make(None if place is None else np.frombuffer(mapped, *place) for place in places)
+            for places in self.places[stream]
+        ]
+
+    def _write(self, array: Array) -> tuple[np.dtype, int, int]:
+        self.file.write(bytes(-self.file.tell() % 8))  # keeps every array aligned
+        place = (array.dtype, len(array), self.file.tell())
+        self.file.write(np.ascontiguousarray(array).data)
+        return place

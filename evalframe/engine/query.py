@@ -6,9 +6,11 @@ from typing import Any, Generic, TypeAlias
 import polars as pl
 
 from evalframe.engine.batches import ScanTable, rows_that_fit
+from evalframe.engine.partitions import can_merge
 from evalframe.engine.table import Layout, MemoryTable, Table
 from evalframe.errors import MetricError, SchemaError, UsageError, suggest
 from evalframe.frame.columns import Frame, candidate_name, key_columns
+from evalframe.frame.inputs import is_spark
 from evalframe.metrics.declaration import Metric
 from evalframe.metrics.expression import threshold_expression
 from evalframe.metrics.lookup import Metrics, default_metrics, resolve
@@ -28,18 +30,13 @@ def schema_of(frame: object) -> pl.Schema:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.collect_schema()
     if is_spark(frame):
-        from evalframe.engine.spark import polars_schema
+        from evalframe.frame.spark_batches import prediction_schema
 
-        return polars_schema(frame)
+        return prediction_schema(frame)
     raise UsageError(
         f"Expected a Polars DataFrame or LazyFrame, not {type(frame).__name__}. "
         "Make one with ef.predictions(data), or with ef.read(path) for a file."
     )
-
-
-def is_spark(frame: object) -> bool:
-    """Whether this is a PySpark DataFrame, found without importing PySpark."""
-    return any(kind.__module__ == "pyspark.sql.dataframe" for kind in type(frame).__mro__)
 
 
 def require_columns(schema: pl.Schema, names: Iterable[str], remedy: str = "") -> None:
@@ -124,6 +121,8 @@ class Query(Generic[Frame]):
                 }
                 metric = metric.replace(metric.name, options)
             planned.append((metric, metric.recipe(inputs)))
+        if is_spark(self.preds):
+            _require_mergeable(planned)
         self._recipes += [recipe for _, recipe in planned]
         return planned
 
@@ -160,7 +159,7 @@ class Query(Generic[Frame]):
         if not isinstance(self.preds, pl.LazyFrame):
             from evalframe.engine.spark import SparkTable
 
-            return finish(SparkTable(layout, self.preds, projection))
+            return finish(SparkTable(layout, self.preds, self.schema, projection))
         rows = self.preds.select(projection)
         if not streams:
             return rows.map_batches(lambda frame: finish(MemoryTable(layout, frame)), schema=schema)
@@ -237,6 +236,16 @@ class Query(Generic[Frame]):
             )
         for name in expression.meta.root_names():
             self.keep(name)
+
+
+def _require_mergeable(planned: list[tuple[Metric, Recipe]]) -> None:
+    if whole := [
+        metric.name for metric, recipe in planned if not all(map(can_merge, recipe.needs))
+    ]:
+        raise MetricError(
+            f"{', '.join(whole)} cannot be merged across Spark partitions. Leave it out, or "
+            "compute it on a sample: ef.predictions(frame.sample(0.01).toArrow())."
+        )
 
 
 def _resolve_schema(frame: pl.LazyFrame, argument: str) -> pl.Schema:

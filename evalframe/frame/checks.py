@@ -3,13 +3,14 @@
 Valid data is streamed once. Counts and sample rows are fetched only after a fault has shown.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TypeAlias
 
 import polars as pl
 
-from evalframe.errors import SchemaError
+from evalframe.errors import EvalframeWarning, SchemaError
 from evalframe.frame.columns import Task, key_columns
 from evalframe.frame.rules import NO_ROWS, Rule, class_total, class_total_rule, is_margin, row_rules
 from evalframe.frame.screens import MOST_SUSPECTS, Screen, id_screens
@@ -64,6 +65,13 @@ def raise_problems(problems: Sequence[str]) -> None:
     if problems:
         count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
         raise SchemaError("\n- ".join([f"The predictions have {count}:", *problems]))
+
+
+def warn_dropped(count: int) -> None:
+    """Tell the caller of `predictions` or `read` how many rows were dropped, if any."""
+    if count:
+        rows = "1 row" if count == 1 else f"{count:,} rows"
+        warnings.warn(f"Dropped {rows} without a label or a score.", EvalframeWarning, stacklevel=4)
 
 
 def of_margin_model(frame: pl.LazyFrame) -> pl.Expr:

@@ -19,6 +19,12 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".")[:300]
 
 
+def is_spark(data: object) -> bool:
+    """Whether this is a PySpark DataFrame, found without importing PySpark."""
+    spark = sys.modules.get("pyspark.sql")
+    return spark is not None and isinstance(data, spark.DataFrame)
+
+
 def to_polars(data: object) -> pl.DataFrame | pl.LazyFrame:
     """A Polars frame from a Polars or pandas frame, an Arrow table or a dict of arrays.
 

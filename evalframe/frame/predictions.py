@@ -1,23 +1,23 @@
 """`predictions`: any table of predictions as a checked prediction frame."""
 
-import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Unpack, overload
+from typing import Any, Literal, Unpack, cast, overload
 
 import polars as pl
 
-from evalframe.errors import EvalframeWarning, SchemaError
+from evalframe.errors import SchemaError
 from evalframe.frame.checks import (
     Locate,
     find_problems,
     of_margin_model,
     raise_problems,
     row_number,
+    warn_dropped,
 )
 from evalframe.frame.class_scores import one_class_score, unpack_arrays
 from evalframe.frame.coercion import Coercion
 from evalframe.frame.columns import POSITION_DTYPE, Task
-from evalframe.frame.inputs import POLARS_ERRORS, first_line, to_polars
+from evalframe.frame.inputs import POLARS_ERRORS, first_line, is_spark, to_polars
 from evalframe.frame.labels import Label
 from evalframe.frame.positions import generated_id, holds_positions
 from evalframe.frame.roles import (
@@ -62,14 +62,14 @@ def predictions(
     classes: Classes | None = None,
     task: Task | None = None,
     missing: Literal["error", "drop"] = "error",
-) -> pl.DataFrame | pl.LazyFrame:
+) -> Any:
     """Give the columns of a table their roles and types, and check every row.
 
     Each role, from `label` to `forecast_time`, takes a column name or an expression, and defaults
     to the column of its own name. Other columns are kept, to slice by.
 
     Args:
-        data: A Polars or pandas frame, an Arrow table, or a dict of arrays.
+        data: A Polars, pandas or PySpark frame, an Arrow table, or a dict of arrays.
         params: Hyperparameter columns; each becomes `param_<name>`.
         positive: The class that a high score stands for. Needed unless the labels are 0/1, -1/1
             or true/false. With more than two labels, it is set against the rest.
@@ -81,7 +81,8 @@ def predictions(
 
     Returns:
         `id, fold, label, score, model`, the other roles, then the other columns. A LazyFrame
-        gives a LazyFrame, whose values have been checked too; all else gives a DataFrame.
+        gives a LazyFrame, whose values have been checked too, and a PySpark DataFrame gives
+        one of its kind; all else gives a DataFrame.
 
     Raises:
         SchemaError: Lists every problem, with its column, count, sample rows and remedy.
@@ -93,6 +94,10 @@ def predictions(
     arguments: dict[str, Any] = dict(locals())
     del arguments["data"]
     request = Request.of(arguments)
+    if is_spark(data):
+        from evalframe.frame.spark_predictions import spark_predictions
+
+        return spark_predictions(cast(Any, data), request)
     frame = to_polars(data)
     is_eager = isinstance(frame, pl.DataFrame)
     try:
@@ -135,9 +140,7 @@ def prediction_frame(
     frame, dropped = _without_missing(frame) if request.drop_missing else (frame, 0)
     to_check = frame if has_given_ids else frame.drop("id")
     raise_problems(coercion.problems + find_problems(to_check, target.task, locate))
-    if dropped:
-        rows = "1 row" if dropped == 1 else f"{dropped:,} rows"
-        warnings.warn(f"Dropped {rows} without a label or a score.", EvalframeWarning, stacklevel=3)
+    warn_dropped(dropped)
 
     defaults = {"fold": pl.lit(0, pl.Int64), "model": pl.lit(default_model)}
     absent = {role: value for role, value in defaults.items() if role not in coercion.schema}

@@ -33,6 +33,7 @@ _NEVER_NULL = (
     *("n_train", "resample_unit", "forecast_time"),
 )
 
+LABEL_ROUNDING = 2e-7  # how far Float32 can move a number, relative to its size
 SPLITS = ("train", "validation", "test")
 NO_ROWS = "There are no rows. Check the filter or the export that made the data."
 
@@ -75,9 +76,9 @@ def weight_rules(weight: pl.Expr, column: str = "sample_weight") -> list[Rule]:
     ]
 
 
-def value_rules(schema: pl.Schema, task: Task) -> list[Rule]:
-    """The rules for the label, score and weight columns of a frame."""
-    classes = classes_of(schema["label"], schema["score"])
+def value_rules(schema: pl.Schema, task: Task, classes: Sequence[str] = ()) -> list[Rule]:
+    """The rules for the label, score and weight. The types give the `classes`, if they can."""
+    classes = classes or classes_of(schema["label"], schema["score"])
     return [
         *label_rules(pl.col("label"), schema["label"], task, classes),
         *score_rules(pl.col("score"), schema["score"], classes),
@@ -158,9 +159,9 @@ def key_rules(schema: pl.Schema) -> list[Rule]:
     return rules
 
 
-def row_rules(schema: pl.Schema, task: Task) -> list[Rule]:
+def row_rules(schema: pl.Schema, task: Task, classes: Sequence[str] = ()) -> list[Rule]:
     """Every rule that looks at one row only, and so can be applied to any batch of rows."""
-    return [*value_rules(schema, task), *key_rules(schema)]
+    return [*value_rules(schema, task, classes), *key_rules(schema)]
 
 
 def is_margin(score: pl.Expr) -> pl.Expr:
@@ -199,7 +200,7 @@ def duplicate_id_rule(schema: pl.Schema) -> Rule:
 def labels_differ(label: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Whether a group has two labels. Numbers may differ by the rounding to Float32."""
     if dtype.is_float():
-        return label.max() - label.min() > 2e-7 * label.max().abs()
+        return label.max() - label.min() > LABEL_ROUNDING * label.max().abs()
     return label.drop_nulls().n_unique() > 1
 
 

@@ -1,0 +1,185 @@
+"""Summarising rows a batch at a time, and merging the results. Scans and Spark share this."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from evalframe.engine.grouping import gather_groups, require_few_groups, sorted_runs
+from evalframe.engine.runs import Bound, Run, Totals, group_hashes, sorted_run
+from evalframe.engine.table import Layout, Summarised, Table, summarise_frame
+from evalframe.summaries.base import Summary
+from evalframe.summaries.counts import ClassCells, Counts
+from evalframe.summaries.inputs import Rows
+from evalframe.summaries.planner import Plan
+from evalframe.summaries.ranked import Ranked, View, by_view, problems
+from evalframe.summaries.segments import Array, group_index, reduce_groups
+
+# One binary problem: a view of the rows, and which of that view's problems it is.
+Stream: TypeAlias = tuple[View, int]
+
+
+def rows_within(schema: pl.Schema, size: int, most: int) -> int:
+    """How many rows of this schema take about `size` bytes, but no more than `most`."""
+
+    def width(dtype: object) -> int:
+        if isinstance(dtype, pl.Struct):
+            return sum(width(field.dtype) for field in dtype.fields)
+        return 1 if dtype == pl.Boolean else 16 if dtype == pl.String else 8
+
+    return min(size // sum(map(width, schema.dtypes())), most)
+
+
+class Partial(NamedTuple):
+    """The summaries of some batches. Keys cannot be compared across processes: positions can."""
+
+    keys: pl.DataFrame
+    sizes: Array
+    values: list[Array]  # one for each mergeable summary, then each stream's class weights
+    marks: dict[Stream, list[Bound]]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is done with each batch of rows."""
+
+    layout: Layout
+    plan: Plan  # of the summaries that merge by group
+    views: Sequence[View]  # of those that merge by ranges of the score
+    # For the balanced view: the groups' hashes in ascending order, and the weight of their classes.
+    support: tuple[Array, Array] | None = None
+
+    def summarise(
+        self, batches: Iterable[pl.DataFrame], keep: Callable[[Stream, Run], object]
+    ) -> tuple[Array, Partial | None]:
+        """The guards' counts and, if no row is bad, the summaries. Each run is given to `keep`."""
+        guards, partials = self.layout.guards, []
+        counts = np.zeros(len(guards.counts), np.int64)
+        for batch in batches:
+            counts += guards.count(batch)
+            if batch.height and not counts[: len(guards.rules)].any():
+                partials.append(self._summarise_batch(batch, keep))
+                # Merging once the new outweighs the old keeps both time and memory linear.
+                if sum(len(p.sizes) for p in partials[1:]) >= len(partials[0].sizes):
+                    partials = [self.merge(partials)]
+        return counts, self.merge(partials) if partials else None
+
+    def merge(self, partials: Sequence[Partial]) -> Partial:
+        """The summaries of all these batches, sorted by key."""
+        frames = [partial.keys for partial in partials]
+        stacked = pl.concat(frames) if frames[0].width else pl.DataFrame(height=len(frames))
+        keys, order, offsets = sorted_runs(stacked)
+        require_few_groups(keys.height)
+        merges = [summary.merge for summary in self.plan.summaries]
+        merges += [reduce_groups] * len(partials[0].marks)
+        columns = zip(merges, *(partial.values for partial in partials), strict=True)
+        with np.errstate(all="ignore"):
+            values = [merge(np.concatenate(parts)[order], offsets) for merge, *parts in columns]
+        sizes = reduce_groups(np.concatenate([p.sizes for p in partials])[order], offsets)
+        marks = {s: [mark for p in partials for mark in p.marks[s]] for s in partials[0].marks}
+        return Partial(keys, sizes.astype(np.int64), values, marks)
+
+    def runs(self, batch: pl.DataFrame) -> Iterator[tuple[Stream, Run]]:
+        """The sorted runs of a batch of checked rows."""
+        _, hashes, rows = self._by_hash(batch)
+        return self._runs(hashes, rows)
+
+    def _summarise_batch(
+        self, batch: pl.DataFrame, keep: Callable[[Stream, Run], object]
+    ) -> Partial:
+        marks, class_weights = {}, []
+        if self.views:
+            keys, hashes, rows = self._by_hash(batch)
+            groups = Summarised(keys, np.diff(rows.offsets), self.plan.compute(rows))
+            for stream, run in self._runs(hashes, rows):
+                marks[stream] = run.marks()
+                class_weights.append(run.class_weights().T)
+                keep(stream, run)
+        else:
+            groups = summarise_frame(self.layout, self.plan, batch)
+        values = [groups.values[summary.key] for summary in self.plan.summaries]
+        return Partial(groups.keys, groups.sizes, values + class_weights, marks)
+
+    def _by_hash(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, Array, Rows]:
+        grouped = gather_groups(self.layout.pool(batch), self.layout.hidden_keys, sort=False)
+        hashes, rows = (
+            group_hashes(grouped.keys),
+            Rows(self.plan.inputs, grouped.frame, grouped.offsets),
+        )
+        if len(hashes) == 1:
+            return grouped.keys, hashes, rows
+        order = np.argsort(hashes)
+        return grouped.keys[order], hashes[order], rows.take(order)
+
+    def _runs(self, hashes: Array, rows: Rows) -> Iterator[tuple[Stream, Run]]:
+        for view in self.views:
+            each = problems(rows, view, rows.weight)
+            if view == "balanced" and self.support is not None:
+                group = np.searchsorted(self.support[0], hashes)[group_index(rows.offsets)]
+                support = self.support[1][group, rows.label]
+                weight = (1.0 if rows.weight is None else rows.weight) / np.where(
+                    support, support, 1
+                )
+                each = problems(rows, "classes", weight)
+            for position, problem in enumerate(each):
+                yield (view, position), sorted_run(hashes, problem)
+
+
+class PartitionedTable(Table):
+    """Rows that are only ever seen a batch at a time."""
+
+    @abstractmethod
+    def _first_pass(self, job: Job) -> tuple[Array, Partial | None]:
+        """`Job.summarise` of all rows."""
+
+    @abstractmethod
+    def _rank(
+        self, job: Job, marks: dict[Stream, list[Bound]], totals: dict[Stream, Totals]
+    ) -> None:
+        """Add every range of every stream to its totals."""
+
+    @abstractmethod
+    def _summarise_whole(self, plan: Plan) -> Summarised:
+        """Compute summaries that cannot be merged, or those of no rows at all."""
+
+    def _summarise(self, plan: Plan) -> Summarised:
+        ranked = by_view([summary for summary in plan.summaries if isinstance(summary, Ranked)])
+        if not all(map(can_merge, plan.summaries)):
+            return self._summarise_whole(plan)
+        by_group = Plan(plan.inputs, [summary for summary in plan.summaries if summary.mergeable])
+        job = Job(
+            self.layout, by_group, list(ranked), self._support() if "balanced" in ranked else None
+        )
+        counts, partial = self._first_pass(job)
+        self.layout.guards.check(counts)
+        if partial is None:
+            return self._summarise_whole(plan)
+
+        values = {
+            s.key: value for s, value in zip(by_group.summaries, partial.values, strict=False)
+        }
+        if ranked:
+            hashes = group_hashes(partial.keys)
+            class_weights = zip(partial.marks, partial.values[len(values) :], strict=True)
+            totals = {s: Totals(hashes, weights.T, ranked[s[0]]) for s, weights in class_weights}
+            self._rank(job, partial.marks, totals)
+            for view, alike in ranked.items():
+                each = [total.values() for stream, total in totals.items() if stream[0] == view]
+                values |= zip(
+                    (summary.key for summary in alike), np.stack(each, axis=2), strict=True
+                )
+        return Summarised(partial.keys, partial.sizes, values)
+
+    def _support(self) -> tuple[Array, Array]:
+        groups = self._summarise(Plan(self.layout.inputs, [ClassCells()]))
+        hashes = group_hashes(groups.keys)
+        order = np.argsort(hashes)
+        return hashes[order], Counts.of(groups.values[ClassCells.key]).positives[order]
+
+
+def can_merge(summary: Summary) -> bool:
+    """Whether partitions can compute this summary between them."""
+    return summary.mergeable or isinstance(summary, Ranked)

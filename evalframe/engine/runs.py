@@ -1,0 +1,197 @@
+"""Exact ranking metrics of rows that never meet in memory.
+
+Each batch of rows is sorted into a run, by group and then by descending score. Bounds taken from
+all runs cut that order into ranges of a similar size. A range is ranked on its own: all it needs
+from outside is the weight above it in its first group, and the totals of its groups.
+
+A group goes by a hash of its keys, so that batches agree on the order without meeting.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from evalframe.errors import LimitError, UsageError
+from evalframe.frame.streaming import row_hash
+from evalframe.summaries.ranked import Ranked, reduce_steps
+from evalframe.summaries.segments import Array, offsets_of, reduce_groups, rows_of_groups
+from evalframe.summaries.sorting import sort_rows
+from evalframe.summaries.steps import Problem, labels_of
+
+# A place in the order of all rows: a group, and a score within it.
+Bound: TypeAlias = tuple[int, float]
+
+MARK_EVERY = 4_096  # rows of a run for each mark that it offers as a bound
+_LONG_TIE = 64
+
+
+class Run(NamedTuple):
+    """Rows in ascending order of `groups`, and descending order of score within each."""
+
+    groups: Array
+    offsets: Array
+    label: Array
+    score: Array
+    weight: Array | None
+
+    def position(self, bound: Bound) -> int:
+        """The number of rows that come before `bound`."""
+        group = int(np.searchsorted(self.groups, np.uint64(bound[0])))
+        start = int(self.offsets[group])
+        if group == len(self.groups) or self.groups[group] != bound[0]:
+            return start
+        stop = int(self.offsets[group + 1])
+        return bisect_left(self.score, -bound[1], start, stop, key=lambda score: -float(score))
+
+    def part(self, start: int, stop: int) -> "Run":
+        """These rows."""
+        first = int(np.searchsorted(self.offsets, start, side="right")) - 1
+        last = int(np.searchsorted(self.offsets, stop)) if stop > start else first
+        offsets = self.offsets[first : last + 1].clip(start, stop) - start
+        weight = None if self.weight is None else self.weight[start:stop]
+        return Run(
+            self.groups[first:last], offsets, self.label[start:stop], self.score[start:stop], weight
+        )
+
+    def class_weights(self) -> Array:
+        """The weight of each group's positives and negatives, as two rows."""
+        if self.weight is None:
+            positives = np.diff(np.searchsorted(np.flatnonzero(self.label), self.offsets))
+            return np.array([positives, np.diff(self.offsets) - positives], float)
+        sides = (self.weight * self.label, self.weight * ~self.label)
+        return np.array([reduce_groups(side, self.offsets) for side in sides])
+
+    def marks(self) -> list[Bound]:
+        """Evenly spaced places in the run."""
+        rows = np.arange(0, len(self.score), MARK_EVERY)
+        groups = self.groups[np.searchsorted(self.offsets, rows, side="right") - 1]
+        return list(zip(groups.tolist(), self.score[rows].tolist(), strict=True))
+
+
+def group_hashes(keys: pl.DataFrame) -> Array:
+    """The number that each group goes by."""
+    if not keys.width:
+        return np.zeros(keys.height, np.uint64)
+    return keys.select(row_hash(keys.columns)).to_series().to_numpy()
+
+
+def sorted_run(groups: Array, problem: Problem) -> Run:
+    """Sort a problem whose groups already ascend. Long ties shrink to two weighted rows.
+
+    So no one score fills a range, even if it is that of most rows.
+    """
+    offsets, weighted = problem.offsets, problem.weight is not None
+    keys, order, _, scores_of = sort_rows(
+        problem.label, problem.score, offsets, with_order=weighted
+    )
+    weight = None if problem.weight is None else problem.weight[order]
+    probes = keys[::_LONG_TIE] >> 1
+    if not (probes[1:] == probes[:-1]).any():
+        return Run(groups, offsets, labels_of(keys), scores_of(keys), weight)
+    begins = np.concatenate([[True], keys[1:] >> 1 != keys[:-1] >> 1])
+    begins[offsets[:-1]] = True
+    ties = np.append(np.flatnonzero(begins), len(keys))
+    weight = Run(groups, ties, labels_of(keys), keys, weight).class_weights().T.ravel()
+    kept = np.flatnonzero(weight)
+    offsets = np.searchsorted(ties[kept // 2], offsets)
+    return Run(groups, offsets, kept % 2 == 0, scores_of(keys[ties[kept // 2]]), weight[kept])
+
+
+def choose_bounds(marks: Sequence[Bound], range_rows: int) -> list[Bound]:
+    """The bounds between ranges of about `range_rows` rows, in order."""
+    ordered = sorted(marks, key=lambda mark: (mark[0], -mark[1]))
+    step = max(range_rows // MARK_EVERY, 1)
+    return list(dict.fromkeys(ordered[step::step]))
+
+
+def cut(run: Run, bounds: Sequence[Bound]) -> Iterator[tuple[Run, Array]]:
+    """The run's part of each range, and its class weights above that range in the bound's group."""
+    cuts = [0, *map(run.position, bounds), len(run.score)]
+    above, group = np.zeros(2), None
+    for start, stop, bound in zip(cuts, cuts[1:], [*bounds, None], strict=False):
+        part = run.part(start, stop)
+        yield part, above
+        if bound is not None:
+            carried = above if bound[0] == group else np.zeros(2)
+            group = bound[0]
+            above = carried + part.class_weights()[:, part.groups == group].sum(axis=1)
+
+
+class Totals:
+    """The class weights of all groups, and the reduced terms of the ranges that are done."""
+
+    def __init__(self, hashes: Array, class_weights: Array, wanted: Sequence[Ranked]) -> None:
+        self.order = np.argsort(hashes)
+        self.groups = hashes[self.order]
+        if (self.groups[1:] == self.groups[:-1]).any():
+            raise LimitError(
+                "Two groups hash alike, which is rare. Evaluate them in separate calls."
+            )
+        self.class_weights = class_weights[:, self.order]
+        self.wanted = wanted
+        self.reduced = np.zeros((len(wanted), len(hashes)))
+        self.counted = np.zeros_like(self.class_weights)
+
+    def rank(self, parts: Sequence[Run], first: Bound | None, above: Array) -> "RankedRange":
+        """Rank the range that starts at `first`, from each run's part of it."""
+        groups, problem = _joined([part for part in parts if len(part.score)])
+        index = np.searchsorted(self.groups, groups).clip(max=len(self.groups) - 1)
+        before = np.outer(above, groups == first[0] if first else np.zeros(len(groups)))
+        reduced, seen = reduce_steps(self.wanted, problem, before, self.class_weights[:, index])
+        return RankedRange(index, reduced, seen - before)
+
+    def add(self, ranked: "RankedRange") -> None:
+        """Take in the result of one range."""
+        for summary, so_far, part in zip(self.wanted, self.reduced, ranked.reduced, strict=True):
+            so_far[ranked.groups] = summary.reducer(so_far[ranked.groups], part)
+        self.counted[:, ranked.groups] += ranked.class_weights
+
+    def counted_in(self, bound: Bound | None) -> Array:
+        """The class weights of the ranges added so far, in the group of `bound`."""
+        return self.counted[:, np.searchsorted(self.groups, np.uint64(bound[0] if bound else 0))]
+
+    def values(self) -> Array:
+        """Summaries by groups by the three fields of a `Ranking`, the groups as they were given."""
+        if not np.allclose(self.counted, self.class_weights, rtol=1e-10, atol=0):
+            raise UsageError(
+                "The rows changed between two passes over them. "
+                "Cache or save the frame, or give its random steps a seed."
+            )
+        stacked = np.stack(np.broadcast_arrays(self.reduced, *self.class_weights), axis=-1)
+        return stacked[:, np.argsort(self.order)]
+
+
+class RankedRange(NamedTuple):
+    """What one range adds to some groups, which are positions in its `Totals`."""
+
+    groups: Array
+    reduced: Array
+    class_weights: Array
+
+
+def _joined(parts: Sequence[Run]) -> tuple[Array, Problem]:
+    """The rows of several runs, brought together by group."""
+    if not parts:
+        nothing = np.zeros(0)
+        return nothing.astype(np.uint64), Problem(
+            nothing.astype(bool), nothing, None, np.zeros(1, int)
+        )
+    label = np.concatenate([part.label for part in parts])
+    score = np.concatenate([part.score for part in parts])
+    weight = None
+    if any(part.weight is not None for part in parts):
+        weight = np.concatenate(
+            [np.ones(len(p.score)) if p.weight is None else p.weight for p in parts]
+        )
+    groups = np.concatenate([part.groups for part in parts])
+    offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
+    if (groups[1:] < groups[:-1]).any():
+        order = np.argsort(groups, kind="stable")
+        rows, offsets = rows_of_groups(offsets, order)
+        groups, label, score = groups[order], label[rows], score[rows]
+        weight = None if weight is None else weight[rows]
+    groups, first = np.unique(groups, return_index=True)
+    return groups, Problem(label, score, weight, np.append(offsets[first], len(score)))

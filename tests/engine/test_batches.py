@@ -1,0 +1,131 @@
+"""A scan past the memory limit, which is made tiny here, gives the results of one in memory."""
+
+import tempfile
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import evalframe as ef
+from evalframe.engine import batches, runs
+from tests.engine.partitioned import grouped, mergeable_metrics
+from tests.samples import KINDS
+
+
+@pytest.fixture(autouse=True)
+def little_memory(monkeypatch):
+    def never(self):
+        raise AssertionError("the scan was read whole")
+
+    for name, value in {"MEMORY_ROWS": 100, "BATCH_ROWS": 700, "RANGE_ROWS": 500}.items():
+        monkeypatch.setattr(batches, name, value)
+    monkeypatch.setattr(runs, "MARK_EVERY", 20)
+    monkeypatch.setattr(runs, "_LONG_TIE", 8)
+    monkeypatch.setattr(batches.ScanTable, "collect", never)
+
+
+def assert_streams(verb, frame, *arguments, **options):
+    streamed = verb(frame.lazy(), *arguments, **options).collect()
+    assert_frame_equal(streamed, verb(frame, *arguments, **options), rel_tol=1e-9, abs_tol=1e-10)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "options", [{}, {"ties": True}, {"weighted": True, "ties": True}, {"weighted": True}], ids=str
+)
+def test_every_mergeable_metric(kind, options):
+    assert_streams(ef.evaluate, grouped(kind, **options), mergeable_metrics(kind), by="region")
+
+
+def test_one_group_and_more_groups_than_rows_in_a_batch():
+    frame = grouped("binary").drop("model", "fold")
+    assert_streams(ef.evaluate, frame, ["roc_auc", "ks"])
+    assert_streams(
+        ef.evaluate, frame.with_columns(query=pl.int_range(pl.len()) % 900), "roc_auc", by="query"
+    )
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass"])
+def test_other_verbs(kind):
+    frame = grouped(kind, weighted=True)
+    assert_streams(ef.confusion, frame)
+    assert_streams(ef.evaluate, frame, per_class=True)
+    assert_streams(ef.thresholds, frame, at=[0.2, 0.5, 0.7])
+    assert_streams(ef.curves.roc, frame, at=[0.2, 0.5, 0.7])
+    assert_streams(ef.curves.calibration, frame.drop("id", strict=False), strategy="uniform")
+
+
+def test_quantile_calibration_has_nearly_equal_bins():
+    frame = grouped("binary", 6000).select("label", "score")
+    streamed, exact = ef.curves.calibration(frame.lazy()).collect(), ef.curves.calibration(frame)
+    assert streamed["n"].sum() == 6000
+    assert streamed["n"].to_list() == pytest.approx(exact["n"].to_list(), abs=15)
+    assert streamed["observed"].to_list() == pytest.approx(exact["observed"].to_list(), abs=0.02)
+
+
+@pytest.mark.parametrize("order", ["shuffled", "sorted"])
+def test_one_score_in_most_rows_stays_exact_and_fills_no_range(order, monkeypatch):
+    generator = np.random.default_rng(0)
+    label = generator.random(20_000) < 0.3
+    score = np.where(generator.random(20_000) < 0.9, 0.25, generator.normal(label, 1))
+    frame = pl.DataFrame({"label": label, "score": score})
+    sizes, joined = [], runs._joined
+    monkeypatch.setattr(
+        runs,
+        "_joined",
+        lambda parts: sizes.append(sum(len(p.score) for p in parts)) or joined(parts),
+    )
+    frame = frame.sort("score") if order == "sorted" else frame
+    values = ef.evaluate(frame.lazy(), ["roc_auc", "average_precision"]).collect()["value"]
+    assert values.to_list() == pytest.approx(
+        [roc_auc_score(label, score), average_precision_score(label, score)], rel=1e-12
+    )
+    assert len(sizes) > 2 and max(sizes) < 1500
+
+
+def test_leave_one_out_is_pooled():
+    frame = grouped("binary", 1500).drop("model").with_columns(fold=pl.int_range(pl.len()))
+    assert_streams(ef.evaluate, frame, ["roc_auc", "accuracy"])
+
+
+def test_bad_rows_in_late_batches_are_all_counted():
+    frame = grouped("binary").with_columns(
+        score=pl.when(pl.int_range(pl.len()).is_in([1500, 2999])).then(np.nan).otherwise("score")
+    )
+    with pytest.raises(ef.SchemaError, match="score: null, NaN or infinite in 2 rows"):
+        ef.evaluate(frame.lazy()).collect()
+
+
+def test_two_codings_of_the_label_in_different_batches():
+    frame = pl.LazyFrame({"label": [0, 1] * 1000 + [-1, 1] * 1000, "score": 0.5})
+    with pytest.raises(ef.SchemaError, match="both 0 and -1"):
+        ef.evaluate(frame).collect()
+
+
+def test_a_metric_that_cannot_be_merged_reads_the_rows(monkeypatch):
+    monkeypatch.setattr(batches.ScanTable, "collect", lambda self: self.rows.collect())
+    assert_streams(ef.evaluate, grouped("regression"), ["median_ae", pl.col("score").std()])
+
+
+def test_no_temporary_file_is_visible_even_while_ranking(tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        assert not list(tmp_path.iterdir())
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(runs.Totals, "rank", interrupt)
+    with pytest.raises(ZeroDivisionError):
+        ef.evaluate(grouped("binary").lazy(), "roc_auc").collect()
+    assert not list(tmp_path.iterdir())
+
+
+def test_parquet_at_half_a_million_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_ROWS", 150_000)
+    monkeypatch.setattr(batches, "RANGE_ROWS", 200_000)
+    monkeypatch.setattr(runs, "MARK_EVERY", 4096)
+    frame = grouped("binary", 500_000).with_columns(pl.col("score").cast(pl.Float32))
+    frame.write_parquet(tmp_path / "large.parquet")
+    streamed = ef.evaluate(pl.scan_parquet(tmp_path / "large.parquet")).collect()
+    assert_frame_equal(streamed, ef.evaluate(frame), rel_tol=1e-9)

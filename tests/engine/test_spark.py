@@ -1,0 +1,173 @@
+"""Real local Spark, with several partitions and ties across their borders."""
+
+import os
+import shutil
+import sys
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import evalframe as ef
+from tests.engine.partitioned import grouped, mergeable_metrics
+from tests.samples import KINDS
+
+pytestmark = [
+    pytest.mark.xdist_group("spark"),
+    pytest.mark.filterwarnings(
+        "ignore:PySpark does not yet fully support pandas"
+    ),  # only Arrow is used
+    pytest.mark.filterwarnings(
+        "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    if not os.environ.get("EVALFRAME_REQUIRE_ALL"):
+        pytest.importorskip("pyspark", reason="needs the spark extra")
+        if not shutil.which("java"):
+            pytest.skip("Spark needs Java")
+    from pyspark.sql import SparkSession
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        settings = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.sql.shuffle.partitions": "3",
+            "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        }
+        session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+@pytest.fixture
+def to_spark(spark, tmp_path_factory, monkeypatch):
+    from evalframe.engine import spark as engine
+
+    monkeypatch.setattr(engine, "RANGE_ROWS", 1)  # a range for each mark
+
+    def convert(frame, partitions=3):
+        path = tmp_path_factory.mktemp("rows") / "rows.parquet"
+        frame.with_columns(pl.col(pl.Enum).cast(pl.String)).write_parquet(path)
+        return spark.read.parquet(str(path)).repartition(partitions)
+
+    return convert
+
+
+def assert_same(left, right):
+    assert_frame_equal(left, right, rel_tol=1e-9, abs_tol=1e-10)
+
+
+def brought_back(frame, by="id"):
+    return pl.DataFrame(frame.toArrow()).sort(by)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_mergeable_metric(to_spark, kind):
+    frame = grouped(kind, weighted=kind != "multiclass", ties=True)
+    metrics = mergeable_metrics(kind)
+    assert_same(
+        ef.evaluate(to_spark(frame), metrics, by="region"), ef.evaluate(frame, metrics, by="region")
+    )
+
+
+@pytest.mark.parametrize(
+    "score",
+    [pl.col("score"), pl.col("score").round(3), pl.col("score").clip(0.8)],
+    ids=["distinct", "tied", "one value in most rows"],
+)
+def test_one_group_across_ranges(to_spark, score):
+    frame = grouped("binary", 40_000).select("label", score)
+    metrics = ["roc_auc", "average_precision", "ks", "precision_at_k(k=9000)"]
+    assert_same(ef.evaluate(to_spark(frame, 4), metrics), ef.evaluate(frame, metrics))
+
+
+def test_other_verbs_chain_on(to_spark):
+    frame = grouped("binary", ties=True)
+    rows = to_spark(frame)
+    cuts = {"a": 0.3, "b": 0.6}
+    assert_same(ef.confusion(rows, threshold=cuts), ef.confusion(frame, threshold=cuts))
+    assert_same(ef.thresholds(rows, at=[0.3, 0.5]), ef.thresholds(frame, at=[0.3, 0.5]))
+    north = (pl.col("region") == "n").alias("north")
+    assert_same(ef.spread(ef.evaluate(rows, by=north)), ef.spread(ef.evaluate(frame, by=north)))
+
+
+def test_no_rows(to_spark):
+    frame = grouped("binary")
+    assert_same(ef.evaluate(to_spark(frame).where("fold > 9")), ef.evaluate(frame.clear()))
+
+
+def test_what_cannot_be_distributed_is_refused_by_name(to_spark):
+    rows = to_spark(grouped("regression", 50))
+    with pytest.raises(ef.MetricError, match="median_ae cannot be merged"):
+        ef.evaluate(rows, ["mae", "median_ae"])
+    with pytest.raises(ef.UsageError, match="one partition at a time"):
+        ef.evaluate(rows, by=(pl.col("label") > pl.col("label").mean()).alias("high"))
+    with pytest.raises(ef.UsageError, match="every row in one place"):
+        ef.intervals(rows)
+
+
+def test_bad_rows_raise_our_error(to_spark):
+    frame = pl.DataFrame(
+        {"id": [1, 1, 2, 3], "label": [0, 1, 1, None], "score": [0.1, 0.4, float("nan"), 0.2]}
+    )
+    with pytest.raises(ef.SchemaError, match=r"(?s)label: null in 1 row.*score: null, NaN"):
+        ef.evaluate(to_spark(frame))
+    with pytest.raises(
+        ef.SchemaError, match=r"(?s)4 problems.*id 3.*id 2.*duplicated.*two different labels"
+    ):
+        ef.predictions(to_spark(frame))
+
+
+TABLE = pl.DataFrame(
+    {
+        "row": [1, 2, 3, 4, 5, 6],
+        "truth": ["yes", "no", "yes", "no", "no", "yes"],
+        "pet": ["cat", "dog", "eel", "cat", "dog", "eel"],
+        "guess": ["cat", "cat", "eel", "cat", "dog", "dog"],
+        "amount": [1.5, 2.5, 0.25, 7.0, 3.5, 2.0],
+        "p.yes": [0.9, 0.2, 0.6, 0.7, 0.1, 0.4],
+        "p.no": [0.1, 0.8, 0.4, 0.3, 0.9, 0.6],
+        "zero": 0.0,
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [
+        {"label": "truth", "score": "p.yes", "positive": "yes", "sample_weight": "amount"},
+        {"label": "truth", "models": ["p.yes", "p.no"], "positive": "yes"},
+        {"label": "truth", "classes": {"yes": "p.yes", "no": "p.no"}, "positive": "no"},
+        {"label": "pet", "classes": {"cat": "p.yes", "dog": "p.no", "eel": "zero"}},
+        {"label": "pet", "score": "guess"},
+        {"label": "amount", "score": "p.yes", "fold": "truth"},
+    ],
+    ids=["binary", "wide", "two classes", "multiclass", "hard multiclass", "regression"],
+)
+def test_predictions_match_those_in_memory(to_spark, roles):
+    expected = ef.predictions(TABLE, id="row", **roles).with_columns(
+        pl.col(pl.Enum).cast(pl.String)
+    )
+    preds = ef.predictions(to_spark(TABLE, 2), id="row", **roles)
+    assert_same(brought_back(preds, ["model", "id"]), expected.sort("model", "id"))
+
+
+def test_predictions_generate_ids_and_drop_on_request(to_spark):
+    rows = to_spark(pl.DataFrame({"label": [0, 1, None, 1], "score": [0.1, 0.8, 0.5, None]}), 2)
+    with pytest.warns(ef.EvalframeWarning, match="Dropped 2 rows"):
+        preds = ef.predictions(rows, missing="drop")
+    assert brought_back(preds)["id"].n_unique() == 2
+    assert ef.evaluate(preds, "roc_auc")["value"].item() == 1
+
+
+def test_predictions_ask_for_the_positive_class(to_spark):
+    with pytest.raises(ef.SchemaError, match="positive="):
+        ef.predictions(to_spark(TABLE, 2), label="truth", score="p.yes")
