@@ -13,6 +13,7 @@ from evalframe.engine.query import Query
 from evalframe.engine.table import Table
 from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame, candidate_name, key_columns
+from evalframe.frame.rules import LABEL_ROUNDING
 from evalframe.inference.codes import dense_codes, partition
 from evalframe.inference.design import Design, read_design
 from evalframe.summaries.inputs import Rows
@@ -122,7 +123,10 @@ def _aligned(sample: Sample, reference: Sample) -> Sample:
         if (positions < 0).any():
             raise _different_rows(sample, reference)
         rows = Rows(rows.inputs, rows.frame[positions], rows.offsets)
-    if (differ := rows.label != wanted.label).any():
+    differ = rows.label != wanted.label
+    if rows.inputs.task == "regression" and differ.any():
+        differ = ~np.isclose(rows.label, wanted.label, rtol=LABEL_ROUNDING, atol=0)
+    if differ.any():
         remedy = "Give each case one label."
         where = ""
         if reference.design.positional:
