@@ -1,0 +1,99 @@
+"""Timing evalframe beside its peers on the same data, and checking that the results agree."""
+
+import gc
+import statistics
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+ROUNDS = 5
+SECONDS_EACH = 2.0  # a contender that has run this long in all sits out the remaining rounds
+
+
+class Entry(NamedTuple):
+    """`run` is timed. `read` turns its result into numbers that all contenders must agree on."""
+
+    run: Callable
+    read: Callable = np.asarray
+
+
+@dataclass
+class Contest:
+    """With `tolerance=None` the peer is only a yardstick for time, and computes something else."""
+
+    ours: Entry
+    peers: dict[str, Entry] = field(default_factory=dict)
+    tolerance: float | None = 1e-6
+    remark: Callable | None = None  # from our result to a few words for the table
+
+
+class Case(NamedTuple):
+    """`target` is the least ratio of the fastest peer's time to ours."""
+
+    name: str
+    build: Callable[[], Contest]
+    target: float | None = 2.0
+
+
+class Measured(NamedTuple):
+    seconds: float
+    extra_bytes: int
+
+
+def measure(contest):
+    """Our measurement, each peer's, and the remark. Contenders take turns, so noise hits all."""
+    entries = {"evalframe": contest.ours, **contest.peers}
+    times, memory, remark, expected = {}, {}, "", None
+    for name, entry in entries.items():
+        result, seconds, memory[name] = watch(entry.run)
+        # The first run loads code and fills caches, so it counts only if it was long anyway.
+        times[name] = [seconds] if seconds > SECONDS_EACH else []
+        if name == "evalframe" and contest.remark:
+            remark = contest.remark(result)
+        if contest.peers and contest.tolerance is not None:
+            numbers = np.asarray(entry.read(result), float).ravel()
+            expected = numbers if expected is None else expected
+            np.testing.assert_allclose(numbers, expected, contest.tolerance, 1e-12, err_msg=name)
+        del result
+    for _ in range(ROUNDS):
+        for name, entry in entries.items():
+            if sum(times[name]) < SECONDS_EACH * (3 if name == "evalframe" else 1):
+                gc.collect()
+                start = time.perf_counter()
+                entry.run()
+                times[name].append(time.perf_counter() - start)
+    measured = {name: Measured(statistics.median(times[name]), memory[name]) for name in entries}
+    return measured.pop("evalframe"), measured, remark
+
+
+def watch(run):
+    """The result, the time, and the most that resident memory grew, child processes included."""
+    process, done = psutil.Process(), threading.Event()
+    before = peak = process.memory_info().rss
+
+    def sample():
+        nonlocal peak
+        children, ticks = [], 0
+        while not done.wait(0.002):
+            ticks += 1
+            try:
+                children = children if ticks % 25 else process.children()
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *children]))
+            except psutil.NoSuchProcess:
+                children = []
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    start = time.perf_counter()
+    try:
+        result = run()
+        seconds = time.perf_counter() - start
+    finally:
+        done.set()
+        sampler.join()
+    return result, seconds, max(peak, process.memory_info().rss) - before

@@ -1,0 +1,71 @@
+"""Past memory, and on Spark. These write gigabytes to the temporary folder."""
+
+import os
+import sys
+from functools import partial
+
+import polars as pl
+
+import evalframe as ef
+from benchmarks import data, peers
+from benchmarks.harness import Case, Contest, Entry
+from benchmarks.targets import MILLION, evaluation
+
+
+def scanned_auc(rows, *, with_peer=True):
+    files = data.large_parquet(rows)
+    others = {"DuckDB": Entry(lambda: peers.duckdb_auc(files))} if with_peer else {}
+    ours = evaluation(pl.scan_parquet(files), "roc_auc")
+    return Contest(ours, others, 1e-9, lambda result: f"AUC {result['value'].item():.6f}")
+
+
+def scanned(rows, run):
+    files = data.large_parquet(rows)
+    return Contest(Entry(lambda: run(pl.scan_parquet(files))))
+
+
+def on_spark(rows):
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    from pyspark.ml.evaluation import BinaryClassificationEvaluator
+    from pyspark.sql import SparkSession
+
+    settings = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.memory": "4g"}
+    settings |= {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+    spark = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
+    frame = spark.read.parquet(data.large_parquet(rows, rows // 8))
+    theirs = frame.withColumn("label", frame.label.cast("double"))
+    evaluator = BinaryClassificationEvaluator(rawPredictionCol="score")  # it bins the curve
+    ours = Entry(lambda: ef.evaluate(frame, "roc_auc")["value"])
+    return Contest(ours, {"Spark's evaluator": Entry(lambda: evaluator.evaluate(theirs))}, 1e-4)
+
+
+def counts_and_calibration(rows):
+    return pl.collect_all(
+        [ef.confusion(rows), ef.thresholds(rows, at=[0.3, 0.5]), ef.curves.calibration(rows)]
+    )
+
+
+CASES = [
+    Case("exact `roc_auc` of 200M Parquet rows", partial(scanned_auc, 200 * MILLION), 4),
+    Case(
+        "exact `roc_auc` of 1 billion Parquet rows",
+        partial(scanned_auc, 1000 * MILLION, with_peer=False),
+        None,
+    ),
+    Case(
+        "`predictions` and `evaluate`, 200M rows",
+        partial(scanned, 200 * MILLION, lambda rows: ef.evaluate(ef.predictions(rows)).collect()),
+        None,
+    ),
+    Case(
+        "`confusion`, `thresholds(at=)` and calibration, 200M rows",
+        partial(scanned, 200 * MILLION, counts_and_calibration),
+        None,
+    ),
+    Case(
+        "`report`, 200M rows",
+        partial(scanned, 200 * MILLION, lambda rows: ef.report(rows).to_html()),
+        None,
+    ),
+    Case("`roc_auc` on local Spark, 10M rows", partial(on_spark, 10 * MILLION)),
+]

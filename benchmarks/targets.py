@@ -1,0 +1,272 @@
+"""The workloads that evalframe sets itself a target for."""
+
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import polars as pl
+import rapidstats
+from sklearn import datasets, ensemble, linear_model, metrics, model_selection
+
+import evalframe as ef
+from benchmarks import data, peers
+from benchmarks.harness import Case, Contest, Entry
+
+MILLION = 1_000_000
+CONFUSION = {
+    "accuracy": "acc",
+    "precision": "precision",
+    "recall": "tpr",
+    "specificity": "tnr",
+    "npv": "npv",
+    "f1": "fbeta",
+    "mcc": "mcc",
+    "balanced_accuracy": "balanced_accuracy",
+}
+
+
+def evaluation(frame, metrics=None, **options):
+    return Entry(
+        lambda: ef.evaluate(frame, metrics, **options).lazy().collect(),
+        lambda r: r["value"].fill_null(np.nan),
+    )
+
+
+def auc(rows, kind="shuffled", interface="expression"):
+    frame = data.binary(rows, kind)
+    expression = ef.metrics.roc_auc(sample_weight="sample_weight" if kind == "weighted" else None)
+    ours = Entry(lambda: frame.select(expression).item())
+    ours = ours if interface == "expression" else evaluation(frame, "roc_auc")
+    return Contest(ours, peers.auc(frame), 1e-3 if kind == "Float32" else 1e-6)
+
+
+def grouped_auc(rows, groups, interface="verb"):
+    frame = data.in_groups(data.binary(rows), groups)
+    ours = Entry(frame.lazy().group_by("group").agg(ef.metrics.roc_auc()).collect, peers.by_group)
+    ours = ours if interface == "expression" else evaluation(frame, "roc_auc", by="group")
+    return Contest(ours, peers.grouped_auc(frame))
+
+
+def eight_metrics(rows, models=5, folds=10, *, shuffled=False, lazy=False, sklearn_only=False):
+    frame, keys = data.experiment(rows, models, folds), ["model", "fold"]
+    frame = frame.sample(fraction=1, shuffle=True, seed=0) if shuffled else frame
+    others = {"scikit-learn": peers.sklearn_eight(frame, keys)}
+    others |= {} if sklearn_only else {"polars-ds": peers.polars_ds_eight(frame, keys)}
+    size = f"input {frame.estimated_size('mb'):,.0f} MB" if rows > MILLION else ""
+    return Contest(
+        evaluation(frame.lazy() if lazy else frame, peers.EIGHT), others, remark=lambda _: size
+    )
+
+
+def thresholds(rows):
+    frame = data.binary(rows)
+    label, score = frame["label"].to_numpy(), frame["score"].to_numpy()
+    names = ["precision", "recall", "f1"]
+
+    def with_sklearn():
+        precision, recall, _ = metrics.precision_recall_curve(label, score)
+        with np.errstate(invalid="ignore"):
+            return precision[:-1], recall[:-1], 2 * precision * recall / (precision + recall)
+
+    theirs = [CONFUSION[name] for name in names]
+    return Contest(
+        Entry(lambda: ef.thresholds(frame, names), lambda table: table.select(names).sum()),
+        {
+            "rapidstats": Entry(
+                lambda: rapidstats.metrics.confusion_matrix_at_thresholds(
+                    label, score, metrics=theirs
+                ),
+                lambda long: [
+                    long.filter(metric=name)["value"].fill_nan(0).sum() for name in theirs
+                ],
+            ),
+            "scikit-learn": Entry(with_sklearn, lambda columns: list(map(np.nansum, columns))),
+        },
+    )
+
+
+def bootstrap(rows, names):
+    """Bounds agree only up to the noise of 1,000 resamples."""
+    frame = data.binary(rows)
+    label, score = frame["label"].to_numpy(), frame["score"].to_numpy()
+    theirs = rapidstats.Bootstrap(1000, seed=0)
+    if names == ["roc_auc"]:
+        peer = Entry(lambda: theirs.roc_auc(label, score), lambda bounds: bounds[::2])
+    else:
+        peer = Entry(
+            lambda: theirs.confusion_matrix(label, score >= 0.5),
+            lambda result: [getattr(result, CONFUSION[name])[::2] for name in names],
+        )
+    ours = Entry(
+        lambda: ef.intervals(frame, names, method="bootstrap"), lambda r: r.select("lower", "upper")
+    )
+    return Contest(ours, {"rapidstats": peer}, 0.01)
+
+
+def checking(rows):
+    import pandera.polars as pa
+
+    frame = data.experiment(rows)
+    columns = {
+        "id": pa.Column(pl.Int64),
+        "fold": pa.Column(pl.Int64),
+        "model": pa.Column(pl.String),
+    }
+    columns |= {
+        "label": pa.Column(pl.Boolean),
+        "score": pa.Column(pl.Float64, pa.Check.in_range(0, 1)),
+    }
+    schema = pa.DataFrameSchema(columns, unique=["model", "fold", "id"])
+    return Contest(
+        Entry(lambda: ef.predictions(frame), len),
+        {"pandera": Entry(lambda: schema.validate(frame), len)},
+    )
+
+
+def multiclass(rows, classes=10):
+    frame = data.in_folds(data.multiclass(rows, classes), 5)
+    others = {
+        "scikit-learn": peers.sklearn_multiclass(frame),
+        "rapidstats and NumPy": peers.rapidstats_multiclass(frame),
+    }
+    size = f"input {frame.estimated_size('mb'):,.0f} MB" if classes > 10 else ""
+    return Contest(evaluation(frame), others if classes <= 10 else {}, remark=lambda _: size)
+
+
+def regression(rows, folds=1):
+    frame = data.regression(rows) if folds == 1 else data.in_folds(data.regression(rows), folds)
+    return Contest(
+        evaluation(frame), {"scikit-learn": peers.sklearn_regression(frame, ["fold"] * (folds > 1))}
+    )
+
+
+def delong(*, shuffled=False):
+    frame = data.experiment(5 * MILLION, folds=1)
+    frame = frame.sample(fraction=1, shuffle=True, seed=0) if shuffled else frame
+    ours = Entry(lambda: ef.compare(frame, "roc_auc", method="delong"))
+    return Contest(ours, {"our `evaluate`": evaluation(frame, "roc_auc")}, None)
+
+
+def large_bootstrap():
+    frame = data.binary(MILLION)
+    return Contest(Entry(lambda: ef.intervals(frame, "roc_auc", method="bootstrap")))
+
+
+def report(rows):
+    frame, path = data.experiment(rows, folds=5), data.scratch() / "report.html"
+    loop = peers.sklearn_eight(frame, ["model", "fold"])
+    ours = Entry(lambda: ef.report(frame).save(path))
+    return Contest(
+        ours,
+        {"scikit-learn, 8 metrics only": loop},
+        None,
+        lambda _: f"{path.stat().st_size / 1e6:.1f} MB file",
+    )
+
+
+def cross_predict(model, rows):
+    x, y = datasets.make_classification(rows, 30, random_state=0)
+    cv = model_selection.StratifiedKFold(10)
+    return Contest(
+        Entry(
+            lambda: ef.cross_predict(model, x, y, cv=cv),
+            lambda p: ef.evaluate(p, "roc_auc")["value"],
+        ),
+        {
+            "`cross_validate`": Entry(
+                lambda: model_selection.cross_validate(model, x, y, cv=cv, scoring="roc_auc"),
+                lambda r: r["test_score"],
+            )
+        },
+    )
+
+
+def scan(suffix):
+    frame, path = data.experiment(5 * MILLION), data.scratch() / f"predictions.{suffix}"
+    getattr(frame, f"write_{suffix}")(path)
+
+    def query(rows):
+        means = rows.filter(pl.col("fold") < 7).group_by("model").agg(pl.col("score").mean())
+        return Entry(means.sort("model").collect, lambda result: result["score"])
+
+    return Contest(
+        query(ef.read(path)), {"Polars scan": query(getattr(pl, f"scan_{suffix}")(path))}
+    )
+
+
+def python(*arguments):
+    return Entry(
+        lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True).stdout
+    )
+
+
+def start_up(*arguments):
+    return Contest(
+        python(*arguments), {"`import polars, numpy`": python("-c", "import polars, numpy")}, None
+    )
+
+
+CASES = [
+    Case("`roc_auc`, 10M rows", partial(auc, 10 * MILLION), 5),
+    Case("`roc_auc`, 10M signed scores", partial(auc, 10 * MILLION, "signed"), 3),
+    Case("`roc_auc`, 10M rows, 100 distinct scores", partial(auc, 10 * MILLION, "100 distinct"), 3),
+    Case("`roc_auc`, 10M weighted rows", partial(auc, 10 * MILLION, "weighted"), 2),
+    Case(
+        "`evaluate`, 8 metrics, 5 models x 10 folds, 10M rows",
+        partial(eight_metrics, 10 * MILLION),
+        3,
+    ),
+    Case(
+        "`evaluate`, `roc_auc` in 10,000 groups, 10M rows",
+        partial(grouped_auc, 10 * MILLION, 10_000),
+        2.5,
+    ),
+    Case(
+        "`evaluate`, `roc_auc` in 500,000 groups, 10M rows",
+        partial(grouped_auc, 10 * MILLION, 500_000),
+        2,
+    ),
+    Case("`thresholds`, 3 metrics at 5M scores", partial(thresholds, 5 * MILLION), 3),
+    Case(
+        "bootstrap of `roc_auc`, 100,000 rows x 1,000", partial(bootstrap, 100_000, ["roc_auc"]), 30
+    ),
+    Case(
+        "bootstrap of 8 confusion metrics, the same size",
+        partial(bootstrap, 100_000, list(CONFUSION)),
+        50,
+    ),
+    Case("`predictions`, 10M rows with repeated ids", partial(checking, 10 * MILLION), 3),
+    Case(
+        "`evaluate`, 8 metrics, 5 folds, 1,000 rows",
+        partial(eight_metrics, 1000, 1, 5, sklearn_only=True),
+        4,
+    ),
+    Case("`evaluate`, 10 classes, 5 folds, 1M rows", partial(multiclass, MILLION), 3),
+    Case(
+        "`evaluate`, 1,000 classes, 5 folds, 50,000 rows", partial(multiclass, 50_000, 1000), None
+    ),
+    Case("`evaluate`, regression, 10M rows", partial(regression, 10 * MILLION), 3),
+    Case("DeLong, all pairs of 5 models x 1M rows", delong, 1 / 5),
+    Case("bootstrap of `roc_auc`, 1M rows x 1,000", large_bootstrap, None),
+    Case("`report`, 5 models x 200,000 rows", partial(report, MILLION), 1 / 3),
+    Case(
+        "`cross_predict`, forest, 10 folds",
+        partial(cross_predict, ensemble.RandomForestClassifier(20, random_state=0), 1000),
+        1 / 1.1,
+    ),
+    Case(
+        "`cross_predict`, logistic regression, 10 folds",
+        partial(cross_predict, linear_model.LogisticRegression(), 1000),
+        1 / 1.1,
+    ),
+    Case("query on `read` of Parquet, 5M rows", partial(scan, "parquet"), 1 / 1.2),
+    Case("query on `read` of CSV, 5M rows", partial(scan, "csv"), 1 / 1.2),
+    Case("`import evalframe`", partial(start_up, "-c", "import evalframe"), 1 / 1.3),
+    Case(
+        "`import evalframe`, then `evaluate` is looked up",
+        partial(start_up, "-c", "import evalframe; evalframe.evaluate"),
+        1 / 1.3,
+    ),
+    Case("`evalframe --help`", partial(start_up, "-m", "evalframe", "--help"), 1 / 2),
+]
