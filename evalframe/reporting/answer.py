@@ -1,0 +1,249 @@
+"""The two sentences that a report opens with."""
+
+from collections.abc import Sequence
+from math import comb
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from evalframe.charts.words import counted, metric_title
+from evalframe.reporting.leaderboard import MEAN, POOLED, Standings
+from evalframe.reporting.numerals import decimals_for, number, p_value, span
+from evalframe.reporting.scope import LEVEL, Scope
+from evalframe.reporting.table import column_decimals
+
+Record = dict[str, Any]
+
+_MOST_NAMED = 3
+
+
+class Answer(NamedTuple):
+    """Who leads, and whether that is more than noise. `clear` is None where nothing was tested."""
+
+    result: str
+    certainty: str
+    leader: str | None = None
+    clear: bool | None = None
+
+    @property
+    def text(self) -> str:
+        """Both sentences."""
+        return f"{self.result} {self.certainty}"
+
+
+def answer(scope: Scope, standings: Standings, pairs: pl.DataFrame) -> Answer:
+    """The answer for any number of candidates and data sets."""
+    if len(standings.ranked) < 2:
+        alone = standings.ranked or (scope.names if len(scope.names) == 1 else [])
+        if alone and standings.leading["value"].count():
+            return _one_model(scope, standings, alone[0])
+        return _no_leader(standings)
+    leader = standings.ranked[0]
+    rivals = pairs.filter(pl.col("model") == leader).to_dicts()
+    if standings.ranks is not None:
+        result, evidence = _by_rank(scope, standings.ranks, rivals[0])
+    else:
+        result, evidence = _by_value(scope, standings, rivals)
+    certainty = _certainty(rivals, evidence) + _against_baseline(scope, standings, rivals)
+    tested = any(map(_tested, rivals))
+    clear = all(pair["verdict"] == "better" for pair in rivals) if tested else None
+    return Answer(result, f"{certainty}.", leader, clear)
+
+
+def metric_words(name: str) -> str:
+    """A metric as it reads inside a sentence.
+
+    >>> metric_words("log_loss"), metric_words("roc_auc"), metric_words("brier")
+    ('log loss', 'ROC AUC', 'Brier score')
+    """
+    title = metric_title(name, direction=False)
+    ordinary = title != name and title[1:2].islower() and title[:3].lower() == name[:3]
+    return title[0].lower() + title[1:] if ordinary and name not in ("brier", "gini") else title
+
+
+def _by_value(scope: Scope, standings: Standings, rivals: list[Record]) -> tuple[str, str]:
+    records = standings.leading.to_dicts()
+    first, second = records[:2]
+    gap = abs(first["value"] - second["value"])
+    decimals = column_decimals(records)
+    figure = f"{number(first['value'], decimals)}{_aside(_basis(standings, first))}"
+    metric = metric_words(standings.lead.name)
+    if first["value"] == second["value"]:
+        result = (
+            f"{first['model']} and {second['model']} tie for the lead on {metric}, at {figure}."
+        )
+    else:
+        ahead = f"{_gap(gap, decimals)} ahead of {second['model']}"
+        if standings.lead.direction == "target":
+            ahead = f"nearer to {standings.lead.target:g} than the "
+            ahead += f"{number(second['value'], decimals)} of {second['model']}"
+        result = f"{first['model']} leads on {metric} with {figure}, {ahead}."
+
+    if not _tested(rivals[0]):
+        return result, ""
+    clear = all(pair["verdict"] == "better" for pair in rivals)
+    p = max(pair["p_adjusted"] for pair in rivals) if clear else rivals[0]["p_adjusted"]
+    evidence = ("largest " if clear and len(rivals) > 1 and p >= 0.001 else "") + p_value(
+        p, named=True
+    )
+    if (family := comb(len(standings.ranked), 2)) > 1:
+        evidence += f", adjusted for all {family:,} pairs"
+    if scope.held.sampled:
+        evidence += f", on a sample of {scope.held.rows.height:,} rows"
+    return result, evidence
+
+
+def _by_rank(scope: Scope, ranks: pl.DataFrame, pair: Record) -> tuple[str, str]:
+    first = ranks.row(0, named=True)
+    sets = counted(first["datasets"], "data set")
+    if first["datasets"] < scope.datasets:
+        sets = f"the {first['datasets']:,} of {scope.datasets:,} data sets that all models share"
+    figure = f"on {metric_words(first['metric'])} across {sets} with a mean rank of "
+    figure += number(pair["value"], 2)
+    if pair["difference"]:
+        ahead = f"{_gap(-pair['difference'], 2)} ahead of {pair['baseline']}"
+        result = f"{pair['model']} leads {figure}, {ahead}."
+    else:
+        result = f"{pair['model']} and {pair['baseline']} tie for the lead {figure}."
+    return result, (
+        f"Friedman {p_value(first['p_value'], named=True)}; allowing for all pairs, mean ranks "
+        f"must differ by {number(first['critical_difference'], 2)}"
+    )
+
+
+def _certainty(rivals: list[Record], evidence: str) -> str:
+    nearest = rivals[0]
+    beaten = [pair["baseline"] for pair in rivals if pair["verdict"] == "better"]
+    open_ = [pair["baseline"] for pair in rivals if pair["verdict"] != "better"]
+    if not _tested(nearest):
+        return f"Whether they differ by more than noise cannot be tested: {_why(nearest)}"
+    if not open_:
+        lead = "That lead" if len(rivals) == 1 else f"Its lead over all {len(rivals)} models tested"
+        return f"{lead} is more than noise ({evidence})"
+    if nearest["verdict"] == "better":
+        return f"That lead is more than noise ({evidence}), but it is not shown to beat {listed(open_)}"
+    though = f", though {nearest['model']} is clearly ahead of {listed(beaten)}" if beaten else ""
+    return f"That difference cannot be told from noise ({evidence}){though}"
+
+
+def _against_baseline(scope: Scope, standings: Standings, rivals: list[Record]) -> str:
+    if scope.baseline is None:
+        return ""
+    leader = standings.ranked[0]
+    if scope.baseline == leader:
+        return f"; {leader} is the baseline, so no model improves on it"
+    pair = next((pair for pair in rivals if pair["baseline"] == scope.baseline), None)
+    if pair is None or pair["difference"] is None:
+        return f"; the baseline, {scope.baseline}, has no value to compare with"
+    if pair is rivals[0]:
+        return f"; {scope.baseline} is the baseline"
+    gap = _gap(abs(pair["difference"]), column_decimals([pair], "difference"))
+    verdict = "is more than noise" if pair["verdict"] == "better" else "cannot be told from noise"
+    if not _tested(pair):
+        verdict = "cannot be tested"
+    elif pair["p_adjusted"] is not None:
+        verdict += f" ({p_value(pair['p_adjusted'], named=True)})"
+    return f"; its lead of {gap} over the baseline, {scope.baseline}, {verdict}"
+
+
+def _one_model(scope: Scope, standings: Standings, name: str) -> Answer:
+    lead, metric = standings.lead, metric_words(standings.lead.name)
+    subject = "The model" if name == "model" else name
+    if len(scope.names) > 1:
+        subject += ", the only model with a value,"
+    own = standings.leading.filter(pl.col("model") == name).drop_nulls("value").to_dicts()
+    decimals = column_decimals(own)
+    if scope.groups:
+        values = [record["value"] for record in own]
+        reach = " to ".join(number(end(values), decimals) for end in (min, max))
+        result = f"{subject} scores {reach} on {metric} across {counted(len(own), 'data set')}."
+    else:
+        bounds = span(own[0]["lower"], own[0]["upper"], decimals)
+        aside = _aside(_basis(standings, own[0]), bounds and f"{LEVEL:.0%} interval {bounds}")
+        result = f"{subject} scores {number(own[0]['value'], decimals)} on {metric}{aside}."
+
+    trivial = standings.board.filter("trivial", pl.col("metric") == lead.name).drop_nulls("value")
+    if lead.direction not in ("higher", "lower") or trivial.is_empty():
+        return Answer(result, "There is no other model to compare it with.", name)
+    best: dict[object, Record] = {}
+    for record in trivial.sort("value", descending=lead.direction == "lower").to_dicts():
+        best[record.get("dataset")] = record
+    sides = [_side(standings, record, best.get(record.get("dataset"))) for record in own]
+    if scope.groups:
+        certainty = (
+            f"On {sides.count(1):,} of them, its whole interval beats every trivial baseline."
+        )
+        return Answer(result, certainty, name, sides.count(1) == len(sides))
+    rival = f"the best trivial baseline, which scores {number(best[None]['value'], decimals)}"
+    certainty = {
+        1: f"That is clearly better than {rival}.",
+        0: f"That cannot be told from {rival}.",
+        -1: f"That is clearly worse than {rival}.",
+        None: f"Without an interval, it cannot be tested against {rival}.",
+    }[sides[0]]
+    return Answer(result, certainty, name, None if sides[0] is None else sides[0] == 1)
+
+
+def _side(standings: Standings, own: Record, trivial: Record | None) -> int | None:
+    """1 if the whole interval is better than the trivial value, −1 if it is worse, else 0."""
+    if own["lower"] is None or trivial is None:
+        return None
+    *ends, rival = standings.lead.merit(np.array([own["lower"], own["upper"], trivial["value"]]))
+    return int(min(ends) > rival) - int(max(ends) < rival)
+
+
+def _no_leader(standings: Standings) -> Answer:
+    metric, leading = metric_words(standings.lead.name), standings.leading
+    if not leading["value"].count():
+        why = _why(leading.row(0, named=True))
+        return Answer(f"No model leads, as {metric} is undefined: {why}.", "Try another metric.")
+    if standings.lead.direction is None:
+        remedy = "Name a metric that has one, or declare it with ef.Metric.from_expression."
+        return Answer(f"No model leads, as {metric} has no better direction.", remedy)
+    return Answer(
+        f"No model leads, as no data set has a value of {metric} for all of them.",
+        "Score the models on the same data sets to rank them.",
+    )
+
+
+def _basis(standings: Standings, record: Record) -> str:
+    own = standings.folds.filter(
+        pl.col("model") == record["model"], pl.col("metric") == record["metric"]
+    )
+    if record["basis"] == MEAN:
+        return f"mean of {counted(own['value'].count(), 'fold')}"
+    return "all rows pooled" if record["basis"] == POOLED else ""
+
+
+def _aside(*parts: str) -> str:
+    return f" ({'; '.join(filter(None, parts))})" if any(parts) else ""
+
+
+def _gap(gap: float, decimals: int) -> str:
+    """A difference, with more decimals if it would round to 0."""
+    return number(gap, max(decimals, decimals_for([gap]) - 2))
+
+
+def _tested(pair: Record) -> bool:
+    return pair["p_adjusted"] is not None or (
+        pair["method"] == "nemenyi" and pair["lower"] is not None
+    )
+
+
+def _why(record: Record) -> str:
+    """The reason in a note, without its opening such as "no test: "."""
+    notes = str(record["note"] or "there is too little data").split("; ")
+    reason = next((note for note in notes if note.startswith(("no ", "undefined"))), notes[0])
+    return reason.partition(": ")[2] or reason
+
+
+def listed(names: Sequence[str]) -> str:
+    """A few names, or else their number.
+
+    >>> listed(["a", "b", "c"]), listed(list("abcdef"))
+    ('a, b and c', 'a, b and 4 other models')
+    """
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], counted(len(names) - _MOST_NAMED + 1, "other model")]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,192 @@
+"""The leaderboard: each metric of each candidate, and the order that they stand in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalframe.analysis.baselines import baselines
+from evalframe.analysis.evaluate import evaluate
+from evalframe.charts.palette import PALETTE
+from evalframe.engine.table import POOLED_NOTE
+from evalframe.inference.intervals import intervals
+from evalframe.inference.rank import rank
+from evalframe.metrics.declaration import Metric
+from evalframe.reporting.scope import LEVEL, Scope, among, in_order, named
+
+MEAN, POOLED, ONE_SET = "mean of folds", "pooled", "one set"
+SIZE_BOUND = "no interval or test: the metric may depend on the number of rows, which are sampled"
+
+
+@dataclass(frozen=True)
+class Standings:
+    """Who stands where.
+
+    Attributes:
+        board: A row for each candidate and metric, best first, then the trivial baselines.
+        folds: The exact results of `evaluate`.
+        lead: The metric that decides the order.
+        order: Every candidate. Those in `ranked` come first, best first.
+        ranked: The candidates that `lead` gives a place.
+        ranks: The results of `rank`, for several data sets.
+        featured: The candidates that get a colour and a curve: the best few, and the baseline.
+    """
+
+    board: pl.DataFrame
+    folds: pl.DataFrame
+    lead: Metric
+    order: list[str]
+    ranked: list[str]
+    ranks: pl.DataFrame | None
+    featured: list[str]
+
+    @property
+    def leading(self) -> pl.DataFrame:
+        """The candidates' rows of the board for the leading metric."""
+        return self.board.filter(pl.col("metric") == self.lead.name, ~pl.col("trivial"))
+
+    @property
+    def scored(self) -> list[str]:
+        """The featured candidates that have a value of the leading metric."""
+        valued = set(self.leading.drop_nulls("value")["model"])
+        return [name for name in self.featured if name in valued]
+
+
+def stand(scope: Scope) -> Standings:
+    """Score the candidates, and put them in order."""
+    exact = scope.all_held if scope.held.sampled else scope.held.rows.lazy()
+    folds = named(evaluate(scope.scored(exact), scope.asked, threshold=scope.threshold).collect())
+    board = _estimates(scope, folds)
+    lead = _leading_metric(scope, board)
+    leading = board.filter(pl.col("metric") == lead.name)
+    ranks = _ranks(leading, lead) if scope.datasets > 1 else None
+    if ranks is not None:
+        ranked = ranks["model"].to_list()
+    elif lead.direction is None or scope.datasets > 1:
+        ranked = []
+    else:
+        valued = leading.drop_nulls("value")
+        best_first = np.argsort(-lead.merit(valued["value"].to_numpy()), kind="stable")
+        ranked = valued["model"].gather(best_first).to_list()
+    order = list(dict.fromkeys([*ranked, *scope.names]))
+    featured = with_baseline(order, len(PALETTE), scope.baseline)
+
+    board = board.sort(in_order("model", order), maintain_order=True).with_columns(trivial=False)
+    board = pl.concat([board, _trivial(scope, order)], how="diagonal_relaxed")
+    return Standings(board, folds, lead, order, ranked, ranks, featured)
+
+
+def with_baseline(order: list[str], most: int, baseline: str | None) -> list[str]:
+    """The first `most` candidates, the last giving way to a baseline that is further down."""
+    if baseline in order[most:]:
+        return [*order[: most - 1], str(baseline)]
+    return order[:most]
+
+
+def depends_on_size(metric: Metric) -> bool:
+    """Whether a sample of the rows may estimate another quantity than all of them."""
+    top_rows = "k" in metric.options and metric.base_name != "top_k_accuracy"
+    return top_rows or metric.base_name == "max_error" or metric.expression is not None
+
+
+def reaching(value: str) -> list[pl.Expr]:
+    """The bounds of a sample's interval, widened where they miss the value from all rows."""
+    lower, upper = pl.col("lower"), pl.col("upper")
+    return [
+        pl.when(lower > pl.col(value)).then(value).otherwise(lower).alias("lower"),
+        pl.when(upper < pl.col(value)).then(value).otherwise(upper).alias("upper"),
+    ]
+
+
+def _size_bound(scope: Scope) -> pl.Expr:
+    return pl.col("metric").is_in([m.name for m in scope.metrics if depends_on_size(m)])
+
+
+def _means(scope: Scope, folds: pl.DataFrame) -> pl.DataFrame:
+    """The mean of each metric over the folds, and the basis of that figure."""
+    merged = pl.col("note").str.contains(POOLED_NOTE, literal=True).any() | scope.backtest
+    return folds.group_by("model", *scope.groups, "metric", maintain_order=True).agg(
+        pl.col("value").mean(),
+        pl.col("note").drop_nulls().first(),
+        basis=pl.when(merged)
+        .then(pl.lit(POOLED))
+        .when(pl.len() > 1)
+        .then(pl.lit(MEAN))
+        .otherwise(pl.lit(ONE_SET)),
+    )
+
+
+def _estimates(scope: Scope, folds: pl.DataFrame) -> pl.DataFrame:
+    keys = ["model", *scope.groups, "metric"]
+    estimates = intervals(
+        scope.held.rows,
+        scope.asked,
+        level=LEVEL,
+        resamples=scope.resamples,
+        threshold=scope.threshold,
+    )
+    board = _means(scope, folds).join(
+        named(estimates), keys, "left", suffix="_loaded", nulls_equal=True, maintain_order="left"
+    )
+    note = pl.col("note_loaded")
+    if scope.held.sampled:
+        unfit = _size_bound(scope)
+        on_sample = pl.when(unfit).then(pl.lit(SIZE_BOUND)).otherwise("in the sample, " + note)
+        board = board.with_columns(
+            lower=pl.when(~unfit).then("lower"),
+            upper=pl.when(~unfit).then("upper"),
+            note=pl.coalesce("note", on_sample),
+        ).with_columns(reaching("value"))
+    else:  # `intervals` pools the folds where their own values are of no use
+        pooled = note.str.contains("the folds are pooled", literal=True)
+        board = board.with_columns(
+            value="value_loaded",
+            note=note,
+            basis=pl.when(pooled).then(pl.lit(POOLED)).otherwise("basis"),
+        )
+    return board.select(*keys, "value", "lower", "upper", "method", "note", "basis")
+
+
+def _leading_metric(scope: Scope, board: pl.DataFrame) -> Metric:
+    """The first that can order the candidates. Of the defaults, the first that can be tested."""
+
+    def shortfall(metric: Metric) -> tuple[bool, ...]:
+        own = board.filter(pl.col("metric") == metric.name)
+        unusable = (metric.direction is None, not own["value"].count())
+        if scope.asked is not None:
+            return unusable
+        lacking = own.drop_nulls("value")["model"].n_unique() < len(scope.names)
+        return (*unusable, lacking, not own["lower"].count())
+
+    return min(scope.metrics, key=shortfall)
+
+
+def _ranks(leading: pl.DataFrame, lead: Metric) -> pl.DataFrame | None:
+    """Mean ranks, best first, over the data sets on which every candidate has a value."""
+    valued = leading.drop_nulls("value")
+    shared = valued.filter(pl.len().over("dataset") == valued["model"].n_unique())
+    if lead.direction is None or shared.is_empty():
+        return None
+    merits = shared.select(
+        "model", "dataset", "metric", value=lead.merit(shared["value"].to_numpy())
+    )
+    return rank(merits, level=LEVEL, direction="higher").sort("mean_rank", maintain_order=True)
+
+
+def _trivial(scope: Scope, order: list[str]) -> pl.DataFrame:
+    """What ignoring the input scores, on the rows of the best candidate of each data set."""
+    if scope.groups:
+        first = named(scope.runs).with_row_index("__run").sort(in_order("model", order))
+        runs = scope.runs[first.unique("dataset", keep="first")["__run"]]
+        rows = among(scope.held.rows, runs.select(*scope.candidates.columns, "dataset"))
+    else:
+        rows = scope.rows_of(order[:1])
+    results = baselines(scope.scored(rows), scope.metrics, threshold=scope.threshold)
+    board = _means(scope, results).with_columns(pl.col("model") + " (trivial)", trivial=True)
+    if scope.held.sampled:
+        unfit = _size_bound(scope)
+        board = board.with_columns(
+            value=pl.when(~unfit).then("value"),
+            note=pl.when(unfit).then(pl.lit(SIZE_BOUND)).otherwise("note"),
+        )
+    return board

@@ -1,0 +1,53 @@
+"""A report as one HTML file that needs no network."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import altair as alt
+from altair.utils.schemapi import debug_mode
+from markupsafe import Markup
+
+from evalframe.charts import Chart, javascript, script_json
+from evalframe.reporting.blocks import Figures, Section
+from evalframe.reporting.markup import render
+
+MOST_BYTES = 2_450_000
+
+
+class Figure(NamedTuple):
+    """A chart, with its title and notes as text of the page, where they can wrap."""
+
+    title: str
+    caption: str
+    spec: Markup | None
+
+
+def page(sections: Sequence[Section], **values: Any) -> str:
+    """The page. If it is too large, the largest charts give way to a line that says so."""
+    blocks = (block for section in sections for block in section.blocks)
+    figures = {
+        chart: _figure(chart) for b in blocks if isinstance(b, Figures) for chart in b.charts
+    }
+    while True:
+        html = render(
+            "report.html",
+            sections=sections,
+            figures=figures,
+            vega=Markup(javascript()),
+            json=lambda value: Markup(script_json(value)),
+            **values,
+        )
+        drawn = [chart for chart, figure in figures.items() if figure.spec]
+        if len(html.encode()) <= MOST_BYTES or not drawn:
+            return html
+        largest = max(drawn, key=lambda chart: len(figures[chart].spec or ""))
+        figures[largest] = Figure(figures[largest].title, "Left out, to keep the file small.", None)
+
+
+def _figure(draw: Callable[[], Chart]) -> Figure:
+    # Validation would take longer than the statistics; the tests validate these specs instead.
+    with debug_mode(False), alt.data_transformers.enable("default", max_rows=None):
+        spec = draw().to_dict(validate=False)
+    title = spec.pop("title")
+    heading, caption = (" ".join(title.get(part, [])) for part in ("text", "subtitle"))
+    return Figure(heading, caption, Markup(script_json(spec)))

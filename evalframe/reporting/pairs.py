@@ -1,0 +1,164 @@
+"""Pairwise comparisons on the leading metric, each written as the higher placed minus the lower."""
+
+from itertools import combinations
+from math import comb
+
+import polars as pl
+
+from evalframe.engine.query import By
+from evalframe.errors import SchemaError, UsageError
+from evalframe.frame.columns import POSITION_DTYPE
+from evalframe.inference.compare import compare
+from evalframe.metrics.declaration import Metric
+from evalframe.reporting.leaderboard import (
+    SIZE_BOUND,
+    Standings,
+    depends_on_size,
+    reaching,
+    with_baseline,
+)
+from evalframe.reporting.scope import LEVEL, Scope, in_order, named
+
+MOST_COMPARED = 50
+UNPAIRED = "no test: they were scored on different rows"
+
+_NUMBERS = ("value", "baseline_value", "difference", "lower", "upper", "p_value", "p_adjusted")
+_SCHEMA = pl.Schema(
+    dict.fromkeys(["model", "baseline", "metric"], pl.String)
+    | dict.fromkeys(_NUMBERS, pl.Float64)
+    | dict.fromkeys(["verdict", "method", "note"], pl.String)
+)
+
+
+def compare_all(scope: Scope, standings: Standings) -> pl.DataFrame:
+    """The comparisons that can be made, adjusted for all pairs, whether they were made or not.
+
+    The leader is the best of k, so any of the k (k − 1) / 2 pairs could have come out on top.
+    """
+    names = with_baseline(standings.ranked, MOST_COMPARED, scope.baseline)
+    if len(names) < 2:
+        return pl.DataFrame(schema=_SCHEMA)
+    if standings.ranks is not None:
+        return _by_rank(standings.ranks, names)
+    if scope.held.sampled and depends_on_size(standings.lead):
+        pairs = _untested(standings, names[1:], SIZE_BOUND)
+    else:
+        pairs = paired(scope, scope.rows_of(names), standings.lead)
+        pairs = _against_leader(scope, standings, names) if pairs is None else pairs
+    pairs = _higher_placed_first(pairs.select(_SCHEMA.names()), names)
+    if pairs.height < (family := comb(len(standings.ranked), 2)):
+        pairs = bonferroni(pairs, family)
+    if scope.held.sampled:
+        pairs = _with_values(pairs, standings).with_columns(reaching("difference"))
+    return pairs.sort(in_order("model", names), in_order("baseline", names))
+
+
+def paired(
+    scope: Scope,
+    rows: pl.DataFrame,
+    metric: Metric,
+    *,
+    baseline: str | None = None,
+    by: By = None,
+    pooled: bool = False,
+) -> pl.DataFrame | None:
+    """The result of `compare`, or None if the candidates were scored on different rows."""
+    try:
+        return named(
+            compare(
+                rows,
+                metric,
+                baseline=baseline,
+                by=by,
+                pooled=pooled,
+                level=LEVEL,
+                resamples=scope.resamples,
+                threshold=scope.threshold,
+            )
+        )
+    except UsageError:  # the arguments have all been through `intervals`
+        return None
+    except SchemaError:
+        if rows.schema.get("id", POSITION_DTYPE) != POSITION_DTYPE:
+            raise  # one case has two labels
+        return None
+
+
+def bonferroni(pairs: pl.DataFrame, family: int) -> pl.DataFrame:
+    """Adjust comparisons that were picked from a larger family."""
+    adjusted = (pl.col("p_value") * family).clip(upper_bound=1)
+    verdict = pl.when(adjusted <= 1 - LEVEL).then("verdict").otherwise(pl.lit("inconclusive"))
+    return pairs.with_columns(p_adjusted=adjusted, verdict=verdict)
+
+
+def _against_leader(scope: Scope, standings: Standings, names: list[str]) -> pl.DataFrame:
+    """The leader against each rival alone, so that one which cannot be paired spoils no other."""
+    parts = []
+    for rival in names[1:]:
+        rows = scope.rows_of([names[0], rival])
+        pair = paired(scope, rows, standings.lead)
+        if pair is None and (pair := paired(scope, rows, standings.lead, pooled=True)) is not None:
+            why = pl.lit("their folds differ, so the folds are pooled")
+            pair = pair.with_columns(
+                note=pl.concat_str(why, "note", separator="; ", ignore_nulls=True)
+            )
+        parts.append(_untested(standings, [rival], UNPAIRED) if pair is None else pair)
+    return pl.concat(part.select(_SCHEMA.names()) for part in parts)
+
+
+def _untested(standings: Standings, rivals: list[str], why: str) -> pl.DataFrame:
+    shared = {"model": standings.ranked[0], "metric": standings.lead.name, "note": why}
+    records = [{**shared, "baseline": rival, "verdict": "inconclusive"} for rival in rivals]
+    return _with_values(pl.DataFrame(records, _SCHEMA), standings)
+
+
+def _with_values(pairs: pl.DataFrame, standings: Standings) -> pl.DataFrame:
+    """With the values of the leaderboard, and their difference."""
+    values = dict(standings.leading.select("model", "value").iter_rows())
+    value, other = (pl.col(side).replace_strict(values) for side in ("model", "baseline"))
+    return pairs.with_columns(value=value, baseline_value=other, difference=value - other)
+
+
+def _higher_placed_first(pairs: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    right_way = in_order("model", names) < in_order("baseline", names)
+    return pl.concat([pairs.filter(right_way), turned(pairs.filter(~right_way))])
+
+
+def turned(pairs: pl.DataFrame) -> pl.DataFrame:
+    """The same comparisons, seen from the other side."""
+    return pairs.with_columns(
+        model="baseline",
+        baseline="model",
+        value="baseline_value",
+        baseline_value="value",
+        difference=-pl.col("difference"),
+        lower=-pl.col("upper"),
+        upper=-pl.col("lower"),
+        verdict=pl.col("verdict").replace({"better": "worse", "worse": "better"}),
+    )
+
+
+def _by_rank(ranks: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Nemenyi's test of each gap in mean rank, once Friedman's has found any difference."""
+    rows = {row["model"]: row for row in ranks.to_dicts()}
+    records = []
+    for model, baseline in combinations(names, 2):
+        own, critical = rows[model], rows[model]["critical_difference"]
+        gap = own["mean_rank"] - rows[baseline]["mean_rank"]
+        clear = critical is not None and own["p_value"] <= 1 - LEVEL and -gap > critical
+        records.append(
+            {
+                "model": model,
+                "baseline": baseline,
+                "metric": "mean_rank",
+                "value": own["mean_rank"],
+                "baseline_value": rows[baseline]["mean_rank"],
+                "difference": gap,
+                "lower": None if critical is None else gap - critical,
+                "upper": None if critical is None else gap + critical,
+                "verdict": "better" if clear else "inconclusive",
+                "method": "nemenyi",
+                "note": own["note"],
+            }
+        )
+    return pl.DataFrame(records, _SCHEMA)

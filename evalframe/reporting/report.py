@@ -1,0 +1,171 @@
+"""`report`: which model to choose, how sure that is, and the evidence."""
+
+import html
+import json
+import os
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evalframe.charts.frames import for_json
+from evalframe.engine.query import By, Threshold
+from evalframe.errors import UsageError
+from evalframe.files import write_whole
+from evalframe.metrics.lookup import Metrics
+from evalframe.reporting import methods
+from evalframe.reporting.answer import answer
+from evalframe.reporting.diagnose import diagnose
+from evalframe.reporting.leaderboard import stand
+from evalframe.reporting.markup import render
+from evalframe.reporting.page import page
+from evalframe.reporting.pairs import compare_all
+from evalframe.reporting.scope import LEVEL, Scope
+from evalframe.reporting.sections import Tabulator
+from evalframe.reporting.slices import slice_up
+
+FORMAT_VERSION = 1
+
+_WRITERS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json"}
+
+
+def report(
+    preds: pl.DataFrame | pl.LazyFrame,
+    *,
+    metrics: Metrics | None = None,
+    by: By = (),
+    baseline: str | None = None,
+    threshold: Threshold = None,
+    title: str | None = None,
+) -> "Report":
+    """Compare the models of a prediction frame on their held-out rows.
+
+    Past 4 million rows the leaderboard's values stay exact, and the rest comes from a sample.
+
+    Args:
+        metrics: As for `evaluate`. The first that has a direction decides who leads.
+        by: Columns or expressions whose groups are scored apart, to see where the winner changes.
+        baseline: The model in use today. The answer says how the leader stands against it.
+        threshold: As for `evaluate`. The slider starts there.
+
+    >>> print(report(cases).answer)
+    The model scores 0.81 on ROC AUC (95% interval 0.29–0.98). That cannot be told from the best
+    trivial baseline, which scores 0.50.
+    """
+    if not isinstance(title, str | None):
+        raise UsageError(f"title={title!r} must be text.")
+    return Report(Scope(preds, metrics, by, baseline, threshold), title)
+
+
+class Report:
+    """What `ef.report` found. It shows itself in a notebook.
+
+    Attributes:
+        title: The heading.
+        answer: Two sentences: who leads and by how much, and whether that is more than noise.
+        leaderboard: `model`, `dataset` if there are several, `metric`, `value`, `lower`, `upper`,
+            `method`, `note`, `basis` and `trivial`; the best model first, trivial baselines last.
+        comparisons: Pairs on the leading metric, the higher placed `model` minus `baseline`.
+        findings: The result of `diagnose` for the best eight models.
+    """
+
+    def __init__(self, scope: Scope, title: str | None = None) -> None:
+        standings = stand(scope)
+        self.title = title or ("Model comparison" if len(scope.names) > 1 else "Model evaluation")
+        self.leaderboard = standings.board
+        self.comparisons = compare_all(scope, standings)
+        self.findings = diagnose(
+            scope.rows_of(standings.featured, scope.full_size),
+            by=list(scope.by.values()),
+            threshold=scope.threshold,
+        )
+        opening = answer(scope, standings, self.comparisons)
+        self.answer = opening.text
+
+        slices, parts = slice_up(scope, standings), Tabulator(scope, standings)
+        if len(scope.names) > len(standings.featured):
+            parts.left_out.append(
+                f"Findings, curves and the slider: {len(standings.featured)} of "
+                f"{len(scope.names):,} models, from the top of the leaderboard."
+            )
+        sections = [
+            parts.leaderboard(),
+            *parts.comparisons(self.comparisons),
+            parts.findings(self.findings),
+            *parts.groups(slices),
+            *parts.sections(),
+        ]
+        terms = methods.methods(scope, standings, self.comparisons)
+        self._sections = sections + methods.method_sections(terms, parts.left_out)
+        self._opening = {
+            "title": self.title,
+            "answer": opening,
+            "facts": methods.facts(scope, standings),
+            "errors": self.findings.filter(pl.col("severity") == "error")["code"]
+            .unique()
+            .sort()
+            .to_list(),
+            "sample": methods.sample(scope) if scope.held.sampled else "",
+            "version": version("evalframe"),
+        }
+        self._frames = {
+            "leaderboard": self.leaderboard,
+            "comparisons": self.comparisons,
+            "findings": self.findings,
+            **({} if standings.ranks is None else {"ranks": standings.ranks}),
+            **parts.data,
+        }
+        self._slices = slices
+        self._summary: dict[str, Any] = {
+            "format": "evalframe-report",
+            "version": FORMAT_VERSION,
+            "evalframe": self._opening["version"],
+            "title": self.title,
+            "task": scope.inputs.task,
+            "answer": self.answer,
+            "metric": standings.lead.name,
+            "leader": opening.leader,
+            "clear": opening.clear,
+            "baseline": scope.baseline,
+            "level": LEVEL,
+            "resamples": scope.resamples,
+            "rows": scope.held.total,
+            "sampled_rows": scope.held.rows.height if scope.held.sampled else None,
+            "methods": dict(terms),
+            "left_out": parts.left_out,
+        }
+
+    def to_html(self) -> str:
+        """One page of under 2.5 MB, with its charts and their scripts inside."""
+        return page(self._sections, **self._opening)
+
+    def to_markdown(self) -> str:
+        """The text and the tables, short enough for a pull request."""
+        return render("report.md", sections=self._sections, **self._opening)
+
+    def to_json(self) -> str:
+        """Strict JSON, in the format of `FORMAT_VERSION`."""
+        frames = {name: for_json(frame).to_dicts() for name, frame in self._frames.items()}
+        groups = [asdict(group) for group in self._slices.listed]
+        content = self._summary | frames | {"groups": groups, "group_count": self._slices.total}
+        return json.dumps(content, indent=1, allow_nan=False, ensure_ascii=False) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write .html, .md or .json. A failure leaves an existing file as it was."""
+        writer = _WRITERS.get(Path(path).suffix.lower())
+        if writer is None:
+            raise UsageError(f"Cannot tell the format of {path}. End it in .html, .md or .json.")
+        return write_whole(path, getattr(self, writer)())
+
+    def _repr_html_(self) -> str:
+        """The page in a sandboxed frame, which keeps its styles and scripts from the notebook."""
+        return (
+            f'<iframe sandbox="allow-scripts" title="{html.escape(self.title)}" '
+            'style="width:100%;height:800px;border:1px solid #d9dde3;border-radius:6px" '
+            f'srcdoc="{html.escape(self.to_html())}"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<Report {self.title!r}: {self.answer}>"
