@@ -16,7 +16,7 @@ from evalframe.analysis.thresholds import plan_sweep, value_at
 from evalframe.engine.query import By, Query
 from evalframe.engine.sweeping import At, run_sweep
 from evalframe.frame.columns import Frame
-from evalframe.metrics import confusion
+from evalframe.metrics import confusion, costs
 from evalframe.metrics.declaration import Metric
 from evalframe.summaries.counts import Counts
 from evalframe.summaries.segments import Array
@@ -85,7 +85,7 @@ def decision(preds: Frame, *, at: At = None, by: By = None, pooled: bool = False
     [(0.5, 0.125, 0.0)]
     """
     query = Query(preds, by=by, pooled=pooled)
-    ((_, net_benefit),) = plan_sweep(query, confusion.net_benefit)
+    ((_, net_benefit),) = plan_sweep(query, costs.net_benefit)
 
     def tabulate(cuts: Cuts) -> list[Array]:
         c = Counts.of(cuts.cells)

@@ -10,7 +10,7 @@ from evalframe.analysis.confusion import confusion
 from evalframe.analysis.evaluate import evaluate, result_columns
 from evalframe.engine.grouping import sorted_runs, take_keys
 from evalframe.engine.query import ARGUMENT_PREFIX, By, Query, Threshold
-from evalframe.engine.table import Table
+from evalframe.engine.table import POOLED_NOTE, Table
 from evalframe.errors import UsageError
 from evalframe.frame.columns import Frame, candidate_columns
 from evalframe.metrics.declaration import Metric
@@ -68,6 +68,10 @@ def baselines(
             results = pl.concat(parts, how="diagonal").sort("model", _GROUP, place)
         group = results[_GROUP].to_numpy()
         results = results.with_columns(*take_keys(keys, group), n=np.diff(rows.offsets)[group])
+        if source.layout.single_row_runs is not None and not table:
+            pooled_note = pl.when(pl.col("fold").is_null()).then(pl.lit(POOLED_NOTE))
+            notes = pl.concat_str("note", pooled_note, separator="; ", ignore_nulls=True)
+            results = results.with_columns(notes.replace("", None))
         if inputs.task == "binary":
             return results.with_columns(positives=reduce_groups(rows.label, rows.offsets)[group])
         return results
@@ -96,7 +100,7 @@ def _score_constants(rows: Rows, metrics: list[Metric]) -> Iterator[pl.DataFrame
     values = Plan(rows.inputs, [moments, median]).compute(rows)
     for model, value in (("mean", values[moments.key][:, 1]), ("median", values[median.key])):
         constant = rows.frame.with_columns(score=np.nan_to_num(value)[group], **{_GROUP: group})
-        yield evaluate(constant, metrics, by=_GROUP).select(
+        yield evaluate(constant, metrics, by=_GROUP, pooled=True).select(
             _GROUP, "metric", "value", "note", model=pl.lit(model)
         )
 
@@ -108,7 +112,9 @@ def _score_guesses(rows: Rows, metrics: list[Metric]) -> Iterator[pl.DataFrame]:
         threshold = rows.inputs.given_threshold
         yield evaluate(_guesses(rows), of_decisions, by=_GROUP, threshold=threshold)
     if of_scores := [metric for metric in declared if not metric.facts.get("hard")]:
-        yield evaluate(_constant_scores(rows), of_scores, by=_GROUP)
+        # Alike rows were merged, so a count of them in a note would mislead.
+        note = pl.col("note").str.replace(r"\d+ of the rows", "some of the rows")
+        yield evaluate(_constant_scores(rows), of_scores, by=_GROUP).with_columns(note)
     for model in _chances(rows) if own else ():
         yield (
             pl.DataFrame({_GROUP: np.arange(rows.group_count)})
@@ -172,6 +178,6 @@ def _constant_scores(rows: Rows) -> pl.DataFrame:
         of_row = chances[alike[_GROUP].to_numpy()]
         score = pl.Series(of_row[:, 1])
         if rows.inputs.task == "multiclass":
-            score = pl.DataFrame(of_row, list(rows.inputs.classes), orient="row").to_struct()
+            score = pl.DataFrame(dict(zip(rows.inputs.classes, of_row.T, strict=True))).to_struct()
         frames.append(alike.with_columns(score=score, model=pl.lit(model)))
     return pl.concat(frames)

@@ -11,7 +11,7 @@ from evalframe.engine.grouping import repeat_keys, sorted_runs
 from evalframe.engine.query import By, Query, as_list, require_columns, schema_of
 from evalframe.engine.sweeping import class_column, with_classes
 from evalframe.engine.table import Table
-from evalframe.errors import SchemaError
+from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import Frame, classes_of
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.reliability import quantile_edges
@@ -37,9 +37,12 @@ def drift(preds: Frame, *, period: str | pl.Expr, by: By = None, pooled: bool = 
     """
     schema = schema_of(preds)
     require_columns(schema, ["score"], "Rename the column of scores.")
-    query = Query(
-        _with_stand_in_label(preds, schema["score"]), by=[*as_list(by), period], pooled=pooled
-    )
+    if not isinstance(period, str) and (
+        not isinstance(period, pl.Expr) or period.meta.has_multiple_outputs()
+    ):
+        raise UsageError(f"period={period!r} is not one column name or expression.")
+    preds, slices = _with_stand_in_label(preds, schema, [*as_list(by), period])
+    query = Query(preds, by=slices, pooled=pooled)
     name = period if isinstance(period, str) else period.meta.output_name()
     others: list[str] = [key for key in query.keys if key != name]
 
@@ -73,11 +76,20 @@ def _distances(rows: Rows, scores: list[Array], order: Array, series: Array) -> 
     return np.moveaxis(values, -1, 0)
 
 
-def _with_stand_in_label(preds: Frame, score: pl.DataType) -> Frame:
-    """Labels may be missing or null here, so valid ones take their place."""
-    if classes := classes_of(score, score):
-        return preds.with_columns(label=pl.lit(classes[0], pl.Enum(classes)))
-    return preds.with_columns(label=False)
+def _with_stand_in_label(
+    preds: Frame, schema: pl.Schema, slices: list[str | pl.Expr]
+) -> tuple[Frame, list[str | pl.Expr]]:
+    """Labels may be missing or null here, so valid ones take their place, except in the slices."""
+    classes = classes_of(schema["score"], schema["score"])
+    columns = {"label": pl.lit(classes[0], pl.Enum(classes)) if classes else pl.lit(False)}
+    slices = list(slices)
+    for position, given in enumerate(slices):
+        column = pl.col(given) if isinstance(given, str) else given
+        if isinstance(column, pl.Expr) and "label" in column.meta.root_names():
+            require_columns(schema, column.meta.root_names())
+            columns[f"__slice{position}"] = column
+            slices[position] = pl.col(f"__slice{position}").alias(column.meta.output_name())
+    return preds.with_columns(**columns), slices
 
 
 def _scores(rows: Rows) -> list[Array]:

@@ -6,11 +6,14 @@ import polars as pl
 from evalframe.engine.grouping import repeat_keys
 from evalframe.engine.query import By, Query, Threshold
 from evalframe.engine.scoring import (
+    WEIGHTLESS_NOTE,
     Notes,
     Planned,
     pooled_groups,
     score,
     summaries_for,
+    undefined_note,
+    weightless_groups,
     without_probabilities,
 )
 from evalframe.engine.table import POOLED_NOTE, Summarised, Table
@@ -120,13 +123,15 @@ def _by_class(
     notes.texts = overall_notes.texts
     notes.codes[:, : len(whole)] = overall_notes.codes[:, whole]
     affected, pooled = without_probabilities(groups, inputs), pooled_groups(table, groups)
+    weightless = weightless_groups(groups)
     for position, (metric, recipe) in enumerate(each):
         columns = np.arange(len(whole) + position, width, len(each))
         unfit = affected & bool(recipe.needs_probabilities)
         value = np.where(unfit[:, None], np.nan, recipe.class_values(groups.values))
         values[:, columns], positives[:, columns] = value, groups.values[ClassSizes.key]
-        group, code = np.nonzero(np.isnan(value) & ~unfit[:, None])
-        notes.add((group, columns[code]), f"undefined: {metric.undefined}")
+        group, code = np.nonzero(np.isnan(value) & ~(unfit | weightless)[:, None])
+        notes.add((group, columns[code]), undefined_note(metric))
+        notes.add(np.ix_(weightless & ~unfit, columns), WEIGHTLESS_NOTE)
         notes.add(np.ix_(unfit, columns), f"undefined: {improbable_reason(inputs)}")
         notes.add(np.ix_(pooled, columns), POOLED_NOTE)
 

@@ -5,6 +5,7 @@ import polars as pl
 from evalframe.analysis.evaluate import evaluate
 from evalframe.analysis.spread import result_keys, spread
 from evalframe.engine.query import By, Threshold, require_columns, schema_of
+from evalframe.errors import UsageError
 from evalframe.frame.columns import PARAM_PREFIX, RESAMPLING_KEYS, Frame
 from evalframe.metrics.lookup import Metrics
 
@@ -48,6 +49,8 @@ def validation_curve(
     [(0.1, 'test', 1.5), (1.0, 'test', 1.5)]
     """
     schema = schema_of(preds)
+    if not isinstance(param, str):
+        raise UsageError(f"param={param!r} is not a name. Give it before the metrics.")
     column = param if param.startswith(PARAM_PREFIX) and param in schema else PARAM_PREFIX + param
     require_columns(schema, [column], "Use params= in ef.cross_predict or ef.predictions.")
     results = evaluate(_with_split(preds), metrics, by=by, pooled=pooled, threshold=threshold)

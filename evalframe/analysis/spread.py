@@ -5,9 +5,12 @@ from collections.abc import Iterable
 import polars as pl
 
 from evalframe.engine.query import By, as_list, require_columns, schema_of
+from evalframe.errors import UsageError
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame, key_columns
 
-_ABOUT_THE_VALUE = ("value", "n", "note", "positives", "method")
+_OWN_COLUMNS = ("metric", "mean", "std", "min", "median", "max", "folds", "undefined")
+_NEVER_KEYS = ("metric", "value", "n", "note")
+_ABOUT_THE_VALUE = ("positives", "method")  # before `value`, these are a user's slices
 
 
 def spread(results: Frame, *, over: str | Iterable[str] | None = None, by: By = None) -> Frame:
@@ -28,11 +31,14 @@ def spread(results: Frame, *, over: str | Iterable[str] | None = None, by: By = 
     merged = [over] if isinstance(over, str) else list(RESAMPLING_KEYS if over is None else over)
     if over is not None:
         require_columns(schema, merged, "Pass it to ef.evaluate as by= first.")
-    require_columns(schema, [column for column in as_list(by) if isinstance(column, str)])
-    added = [c if isinstance(c, str) else c.meta.output_name() for c in as_list(by)]
+    slices = [pl.col(column) if isinstance(column, str) else column for column in as_list(by)]
+    require_columns(schema, [name for column in slices for name in column.meta.root_names()])
+    added = pl.LazyFrame(schema=schema).select(slices).collect_schema().names()
     keys = list(dict.fromkeys([key for key in result_keys(schema) if key not in merged] + added))
+    if clash := [key for key in keys if key in _OWN_COLUMNS]:
+        raise UsageError(f"The result has a column {clash[0]!r} of its own. Rename that slice.")
     value = pl.col("value").cast(pl.Float64).fill_nan(None)
-    groups = results.with_columns(as_list(by)).group_by(*keys, "metric", maintain_order=True)
+    groups = results.with_columns(slices).group_by(*keys, "metric", maintain_order=True)
     summary = groups.agg(
         mean=value.mean(),
         std=value.std(),
@@ -49,5 +55,6 @@ def result_keys(schema: pl.Schema) -> list[str]:
     """The columns that say what a value is of. Floats added after `value` are measures instead."""
     names = schema.names()
     keys = key_columns(names)
-    measures = {name for name in names[names.index("value") :] if schema[name].is_float()}
-    return keys + [n for n in names if n not in {*keys, *measures, *_ABOUT_THE_VALUE, "metric"}]
+    later = names[names.index("value") :]
+    measures = {name for name in later if name in _ABOUT_THE_VALUE or schema[name].is_float()}
+    return keys + [name for name in names if name not in {*keys, *measures, *_NEVER_KEYS}]

@@ -5,7 +5,7 @@ import polars as pl
 
 from evalframe.engine.grouping import sorted_runs
 from evalframe.engine.query import By, Query, Threshold, require_columns, schema_of
-from evalframe.engine.scoring import require_probabilities
+from evalframe.engine.scoring import WEIGHTLESS_NOTE, require_probabilities
 from evalframe.engine.table import Table
 from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame
@@ -52,6 +52,8 @@ def bias_variance(preds: Frame, *, by: By = None, threshold: Threshold = None) -
 
 
 def _decompose(rows: Rows) -> list[pl.Series]:
+    if rows.frame["id"].has_nulls():
+        raise SchemaError("id is null in some rows. Give each case an id of its own.")
     cases, order, offsets = sorted_runs(rows.frame.select("id", group=group_index(rows.offsets)))
     sizes, case = np.diff(offsets), group_index(offsets)
     if rows.frame.height and sizes.max() < 2:
@@ -88,7 +90,7 @@ def _decompose(rows: Rows) -> list[pl.Series]:
     notes = [
         f"cases left out, with one prediction only: {alone:.0f}"
         if alone
-        else "undefined: no row has any weight"
+        else WEIGHTLESS_NOTE
         if undefined
         else None
         for alone, undefined in zip(by_group(sizes < 2), np.isnan(parts[0]), strict=True)

@@ -19,6 +19,8 @@ from evalframe.summaries.sums import TotalWeight
 
 Planned: TypeAlias = Sequence[tuple[Metric, Recipe]]
 
+WEIGHTLESS_NOTE = "undefined: no row has any weight"
+
 _CLASSES_NAMED = 10
 
 
@@ -92,7 +94,7 @@ def score(
     values = np.empty((len(groups.sizes), len(planned)))
     notes = Notes(values.shape)
     affected = without_probabilities(groups, inputs)
-    weightless = groups.values.get(TotalWeight.key, groups.sizes) == 0
+    weightless = weightless_groups(groups)
     for column, (metric, recipe) in enumerate(planned):
         if named:
             require_probabilities(metric.name, recipe.needs_probabilities, groups, inputs)
@@ -100,12 +102,22 @@ def score(
         value = values[:, column] = np.where(unfit, np.nan, recipe.value(groups.values))
         undefined = np.isnan(value)
         notes.add((unfit, column), f"undefined: {improbable_reason(inputs)}")
-        notes.add((undefined & weightless & ~unfit, column), "undefined: no row has any weight")
-        notes.add((undefined & ~weightless & ~unfit, column), f"undefined: {metric.undefined}")
+        notes.add((undefined & weightless & ~unfit, column), WEIGHTLESS_NOTE)
+        notes.add((undefined & ~weightless & ~unfit, column), undefined_note(metric))
         for text, where in _remarks(metric, recipe, groups, inputs, ~undefined).items():
             notes.add((where, column), text)
     notes.add(pooled_groups(table, groups), POOLED_NOTE)
     return values, notes
+
+
+def undefined_note(metric: Metric) -> str:
+    """Why a metric has no value for a group that has weight."""
+    return f"undefined: {metric.facts.get('undefined', 'the formula gave no finite number')}"
+
+
+def weightless_groups(groups: Summarised) -> Array:
+    """The groups that have no rows, or only rows of weight 0."""
+    return np.asarray(groups.values.get(TotalWeight.key, groups.sizes) == 0)
 
 
 def pooled_groups(table: Table, groups: Summarised) -> Array:

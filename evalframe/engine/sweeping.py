@@ -118,7 +118,7 @@ def _descending(at: At, from_infinity: bool) -> Array:
         grid = np.array(list(at) if isinstance(at, Iterable) else [at], float)
     except (TypeError, ValueError):
         grid = np.array([np.nan])
-    if grid.ndim != 1 or not grid.size or np.isnan(grid).any():
+    if isinstance(at, str) or grid.ndim != 1 or not grid.size or np.isnan(grid).any():
         raise UsageError(f"at={at!r} is not a list of thresholds. Give one number or more.")
     return np.unique(np.append(grid, np.inf) if from_infinity else grid)[::-1]
 

@@ -114,6 +114,8 @@ class Metric:
     @classmethod
     def from_rows(cls, **facts: Unpack[Facts]) -> Declare:
         """Declare the weighted mean of a Polars expression of `label` and `score`, both Float64."""
+        if "multiclass" in facts.get("tasks", ()):
+            raise MetricError("from_rows takes one score for each row. Use from_recipe instead.")
         return cls._declare(recipes.from_rows, {"tasks": ("regression",)}, facts)
 
     @classmethod
@@ -161,6 +163,8 @@ class Metric:
         >>> fbeta.using(beta=2).name
         'fbeta(beta=2)'
         """
+        if not options:
+            return self
         known, allowed = self.defaults, self.facts.get("allowed", {})
         for name, value in options.items():
             if name not in known:
@@ -203,7 +207,12 @@ class Metric:
             if inputs.label_dtype.is_numeric() and inputs.task not in self.tasks:
                 hint = f" If the task is not {inputs.task}, say so with ef.predictions(..., task=)."
             raise MetricError(f"{reason}{hint} Metrics that fit: {', '.join(fitting)}.")
-        either = self.facts.get("requires", ())
+        unset = [
+            name
+            for name, default in self.defaults.items()
+            if default is inspect.Parameter.empty and name not in self.options
+        ]
+        either = unset[:1] or self.facts.get("requires", ())
         if either and sum(name in self.options for name in either) != 1:
             needed = " or ".join(f"{name}=" for name in either)
             raise MetricError(
@@ -234,7 +243,7 @@ class Metric:
         **options: Any,
     ) -> pl.Expr:
         """This metric as an expression for `select`, `group_by().agg()` or `.over()`."""
-        metric = self.using(**options) if options else self
+        metric = self.using(**options)
         if metric.expression is not None:
             return metric.expression.alias(metric.name)
         columns = (label, score, sample_weight, threshold)

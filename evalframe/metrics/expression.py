@@ -67,7 +67,8 @@ def metric_expression(
         if label_dtype.is_numeric() and task != "multiclass" and task not in tasks:
             # On any frame, 0.0 and 1.0 may be classes, and integers may be amounts.
             task = next((t for t in tasks if t != "multiclass"), task)
-        weight = weights[0][0] if weights else None
+        score = _for_each_row(score, label)
+        weight = _for_each_row(weights[0][0], label) if weights else None
         inputs = Inputs(task, label_dtype, score_dtype, label, score, weight, cut)
         finisher = _Finisher(name, recipe_for, inputs)
         if finisher.plan.kernels:
@@ -77,6 +78,13 @@ def metric_expression(
 
     columns = [label, score] if weight is None else [label, score, weight]
     return pl.pipe_with_dtype(columns, build).alias(name)
+
+
+def _for_each_row(value: pl.Expr, label: pl.Expr) -> pl.Expr:
+    """Repeat a constant or an aggregate, which a sum or a list would otherwise hold only once."""
+    if not value.meta.is_scalar():
+        return value
+    return pl.when(label.is_null()).then(value).otherwise(value)
 
 
 class _Finisher:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import polars as pl
 
 from evalframe.errors import MetricError, suggest
-from evalframe.metrics import confusion, probability, ranking, regression
+from evalframe.metrics import agreement, confusion, costs, probability, ranking, regression
 from evalframe.metrics.declaration import BUILT_IN, Metric
 from evalframe.summaries.inputs import Inputs
 
@@ -17,7 +17,7 @@ Metrics: TypeAlias = MetricLike | Iterable[MetricLike]
 
 BUILT_IN.update(
     (value.name, value)
-    for family in (confusion, ranking, probability, regression)
+    for family in (confusion, agreement, costs, ranking, probability, regression)
     for value in vars(family).values()
     if isinstance(value, Metric)
 )

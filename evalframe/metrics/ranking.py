@@ -40,7 +40,7 @@ def _pairs_won(s: Steps) -> Array:
     allowed={"average": one_of("macro", "micro", "weighted", "ovo")},
     sklearn="roc_auc_score",
     yardstick="roc_auc",
-    differs="For several classes yardstick's default is Hand and Till's, which is `average=ovo`.",
+    differs="For several classes without weights, yardstick's default is `average=ovo`.",
 )
 def roc_auc(r: Ranking) -> Array:
     """The area under the ROC curve: P(positive outranks negative) + P(tie) / 2.
@@ -137,7 +137,8 @@ def _top_size(ranking: Ranking | Steps, k: float | None, fraction: float | None)
 def _hits_in_top(s: Steps, *, k: float | None = None, fraction: float | None = None) -> Array:
     """This step's positives that are in the top; a tie across its end counts in proportion."""
     ahead = s.tp_before + s.fp_before
-    return s.gained * ((_top_size(s, k, fraction) - ahead) / (s.tp + s.fp - ahead)).clip(0, 1)
+    inside: Array = ((_top_size(s, k, fraction) - ahead) / (s.tp + s.fp - ahead)).clip(0, 1)
+    return np.asarray(s.gained * inside)
 
 
 @Metric.from_ranking(_hits_in_top, **_TOP | {"range": (0, 1)})

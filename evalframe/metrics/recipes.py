@@ -152,7 +152,8 @@ def from_ranking(
 def from_rows(function: Callable[..., pl.Expr], inputs: Inputs, options: Options) -> Recipe:
     """The weighted mean of a term of each row's label and score."""
     term = function(inputs.label.cast(pl.Float64), inputs.score, **options)
-    return mean_of(Sum((function, repr(options)), term))
+    # A sum would skip a null term, while its row still counted in the total weight.
+    return mean_of(Sum((function, repr(options)), term.cast(pl.Float64).fill_null(math.nan)))
 
 
 def from_recipe(function: Callable[..., Recipe], inputs: Inputs, options: Options) -> Recipe:

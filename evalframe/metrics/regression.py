@@ -19,7 +19,7 @@ from evalframe.summaries.sums import Max, Median, Moments
 _LOSS: Facts = {"direction": "lower", "range": (0, math.inf), "tasks": ["regression"]}
 
 
-@Metric.from_rows(**_LOSS | {"sklearn": "mean_squared_error"})
+@Metric.from_rows(**_LOSS | {"sklearn": "mean_squared_error", "yardstick": "mse"})
 def mse(label: pl.Expr, score: pl.Expr) -> pl.Expr:
     """The mean of (score − label)².
 

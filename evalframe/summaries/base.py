@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import ClassVar, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ class Summary(ABC):
     """
 
     key: Hashable
-    mergeable: ClassVar[bool] = True
+    mergeable: bool = True
 
     def merge(self, parts: Array, offsets: Array) -> Array:
         """Combine the values of partitions; group `g` has `parts[offsets[g]:offsets[g + 1]]`."""

@@ -19,7 +19,7 @@ def uniform_bin(probability: Array, bins: int) -> Array:
     """
     edges = (np.arange(bins + 1) / bins).astype(probability.dtype)
     nearest_edge = np.rint(probability.clip(0, 1) * bins).astype(int)
-    return (nearest_edge - (probability <= edges[nearest_edge])).clip(0, bins - 1)
+    return np.asarray((nearest_edge - (probability <= edges[nearest_edge])).clip(0, bins - 1))
 
 
 class CalibrationGaps(Kernel):

@@ -91,10 +91,22 @@ class ClassCells(Kernel):
         by_label = tally(rows, 2 * rows.label.astype(int) + wrong, 2 * classes, weight)
         by_prediction = tally(rows, 2 * rows.predicted.astype(int) + wrong, 2 * classes, weight)
         tp, fn, fp = by_label[:, 0::2], by_label[:, 1::2], by_prediction[:, 1::2]
-        negatives = (tp + fn).sum(axis=1, keepdims=True) - (tp + fn)
+        negatives = sum_of_others(tp + fn)
         tn = negatives - fp
-        tn[tn < 1e-14 * negatives] = 0  # what is left is rounding
+        tn[tn < 1e-12 * negatives] = 0  # what is left is rounding
         return np.stack([tp, fp, fn, tn], axis=-1)
+
+
+def sum_of_others(values: Array) -> Array:
+    """For each entry, the sum of the rest of its last axis. The total less the entry would cancel.
+
+    >>> sum_of_others(np.array([1e20, 1.0, 2.0])).tolist()
+    [3.0, 1e+20, 1e+20]
+    """
+    others = np.zeros(values.shape)
+    np.cumsum(values[..., :-1], axis=-1, out=others[..., 1:])
+    others[..., :-1] += np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
+    return others
 
 
 class ClassSizes(Kernel):

@@ -107,9 +107,11 @@ class Plan:
         group = pl.Series(_GROUP, group_index(rows.offsets, np.int32)).set_sorted()
         grouped = rows.frame.with_columns(group).lazy().set_sorted(_GROUP).group_by(_GROUP)
         aggregated = grouped.agg(self.aggregations).collect().sort(_GROUP)
-        if aggregated.height < rows.group_count:  # some groups are empty
-            every = pl.DataFrame({_GROUP: np.arange(rows.group_count, dtype=np.int32)})
-            return every.join(aggregated, _GROUP, "left", maintain_order="left")
+        if aggregated.height < rows.group_count:  # the empty groups share an added last row
+            of_no_rows = rows.frame.clear().select(self.aggregations)
+            filled = np.diff(rows.offsets) > 0
+            row = np.where(filled, filled.cumsum() - 1, aggregated.height)
+            return pl.concat([aggregated.drop(_GROUP), of_no_rows], how="vertical_relaxed")[row]
         return aggregated
 
 

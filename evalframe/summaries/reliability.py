@@ -26,6 +26,7 @@ class Reliability(Kernel):
         self.key = ("reliability", bins, strategy)
         self.bins = bins
         self.strategy = strategy
+        self.mergeable = strategy != "quantile"
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
         sides = one_against_rest(rows, each_class=rows.inputs.task == "multiclass")
@@ -56,7 +57,7 @@ def coarsen(fine: Array, bins: int) -> Array:
     with np.errstate(invalid="ignore"):
         below = np.nan_to_num((weight.cumsum(-1) - weight) / weight.sum(-1, keepdims=True))
     coarse = np.zeros((*fine.shape[:2], bins, fine.shape[-1]))
-    group, code, _ = np.indices(weight.shape, sparse=True)
+    group, code = np.arange(fine.shape[0])[:, None, None], np.arange(fine.shape[1])[:, None]
     np.add.at(coarse, (group, code, (below * bins).astype(int).clip(0, bins - 1)), fine)
     return coarse
 
@@ -81,7 +82,8 @@ def quantile_edges(score: Array, weight: Array | None, offsets: Array, bins: int
     if weight is None:
         ascending = score.copy()
         sort_groups(ascending, offsets)
-        return ascending[offsets[:-1, None] + (np.diff(offsets)[:, None] - 1) * cuts // bins]
+        rows = offsets[:-1, None] + (np.diff(offsets)[:, None] - 1) * cuts // bins
+        return np.asarray(ascending[rows])
     order = sort_rows(np.zeros(len(score), bool), -score, offsets, with_order=True).order
     ascending, weight = score[order], weight[order]
     running = weight.copy()

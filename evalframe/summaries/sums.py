@@ -114,8 +114,10 @@ class Moments(Reduction):
 
         def moments(weights: Array) -> Array:
             total, first, second = sums(weights).T
-            shift = first / total
-            return np.stack([total, centre + shift, second / total - shift**2], axis=1)
+            shift, mean_square = first / total, second / total
+            variance = mean_square - shift**2
+            variance[variance < 1e-13 * mean_square] = 0  # what is left is rounding
+            return np.stack([total, centre + shift, variance], axis=1)
 
         return moments
 
@@ -140,6 +142,10 @@ class ArrayCount(ArraySum):
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
         return super().compute(rows, None)
+
+    def resampler(self, rows: Rows) -> Resampler:
+        count = self.compute(rows, None)
+        return lambda weights: count.repeat(len(weights))
 
 
 class Median(Kernel):
