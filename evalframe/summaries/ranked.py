@@ -49,13 +49,11 @@ class Ranked(Kernel):
     def terms(self, steps: Steps, *, weighted: bool) -> Array:
         """The term of each step; 0 where the step's positives have no weight."""
         with np.errstate(all="ignore"):
-            terms: Array = self.term(steps)
-        if weighted:
-            terms = np.where(steps.tp > steps.tp_before, terms, 0.0)
-        return terms
+            terms = self.term(steps)
+        return np.where(steps.tp > steps.tp_before, terms, 0.0) if weighted else terms
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
-        return _compute([self], rows, weight)[0]
+        return np.asarray(_compute([self], rows, weight)[0])
 
     @classmethod
     def compute_all(cls, wanted: Sequence[Self], rows: Rows) -> list[Array]:
