@@ -58,6 +58,7 @@ def missing_columns_error(
     causes = [f"There is no column {name!r} for {role}=." for name, role in absent.items()][:5]
     if unfilled:
         causes.append(f"There is no {' or '.join(unfilled)} column.")
+    causes += [f"The column {role!r} was given another role." for role in unfilled if role in names]
     causes.append(f"The columns are: {listing(names, 40)}.")
 
     by_folded = {folded(name): name for name in names}

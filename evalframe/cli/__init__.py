@@ -1,0 +1,15 @@
+"""The `evalframe` command: arguments in, verbs called, tables out.
+
+`--help` and `--version` must be quick, so `app`, `options`, `lists` and `messages` import the rest
+of evalframe only inside the commands.
+"""
+
+
+def main() -> None:
+    """Run the command line, and exit with 0 (done), 1 (the gate failed) or 2 (bad input)."""
+    try:
+        from evalframe.cli.app import app
+
+        app(prog_name="evalframe", windows_expand_args=False)
+    except KeyboardInterrupt:  # while loading; after that, typer does the same
+        raise SystemExit(130) from None

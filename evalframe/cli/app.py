@@ -1,0 +1,249 @@
+"""The commands, their options and their help."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+from evalframe.cli import lists, options
+from evalframe.cli.messages import plain_messages
+from evalframe.cli.options import Source, reads_files
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"evalframe {version('evalframe')}")
+        raise typer.Exit
+
+
+@app.callback()
+def evalframe(
+    context: typer.Context,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """How good are your models, and which one should you ship?
+
+    Examples:
+      evalframe demo
+      evalframe evaluate oof.csv --label churned --score p
+      evalframe report old.csv new.csv -o report.html
+
+    Exit codes: 0 done, 1 the gate failed, 2 bad input or usage.
+    """
+    context.with_resource(plain_messages())
+
+
+@app.command()
+def demo(
+    output: options.ReportOutput = "evalframe-demo.html",
+    predictions: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write the predictions, as .csv.")
+    ] = None,
+    format: options.TableFormat = None,
+) -> None:
+    """Fit four models on bundled data, and report on them.
+
+    Examples:
+      evalframe demo
+      evalframe demo --predictions demo.csv -o demo.md
+    """
+    from evalframe.cli import reports
+
+    reports.demo(output, predictions, format)
+
+
+@app.command()
+@reads_files
+def report(
+    source: Source,
+    output: options.ReportOutput = "report.html",
+    metric: options.Metrics = None,
+    by: options.By = None,
+    baseline: options.Baseline = None,
+    threshold: options.Threshold = None,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading.")] = None,
+    format: options.TableFormat = None,
+) -> None:
+    """Write a comparison report, and print its leaderboard.
+
+    Examples:
+      evalframe report oof.parquet --by region -o report.html
+      evalframe report 'runs/{model}.csv' --baseline current -o report.md
+    """
+    from evalframe.cli import reports
+
+    scoring = _scoring(metric, by, threshold)
+    reports.report(source, output, format, baseline=baseline, title=title, **scoring)
+
+
+@app.command()
+@reads_files
+def evaluate(
+    source: Source,
+    metric: options.Metrics = None,
+    by: options.By = None,
+    threshold: options.Threshold = None,
+    pooled: options.Pooled = False,
+    per_class: Annotated[
+        bool, typer.Option("--per-class", help="Score each class against the rest.")
+    ] = False,
+    spread: Annotated[
+        bool, typer.Option("--spread", help="Summarise over folds and repeats.")
+    ] = False,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Give confidence intervals.")
+    ] = False,
+    level: options.Level = 0.95,
+    method: options.Method = "auto",
+    resamples: options.Resamples = 1000,
+    seed: options.Seed = 0,
+    format: options.TableFormat = None,
+    output: options.TableOutput = None,
+) -> None:
+    """Compute metrics for each model and fold.
+
+    Examples:
+      evalframe evaluate oof.csv --label churned --score p --spread
+      evalframe evaluate oof.csv -m 'f1,cost(fp=1,fn=5)' --threshold 0.3
+      evalframe evaluate 'runs/*.csv' --intervals --by region -o metrics.json
+    """
+    statistics = {"level": level, "method": method, "resamples": resamples, "seed": seed}
+    if intervals and (spread or per_class):
+        problem = "it goes with neither --spread nor --per-class. Leave one out."
+        raise typer.BadParameter(problem, param_hint="--intervals")
+    if not intervals and statistics != options.defaults(evaluate, statistics):
+        raise typer.BadParameter("--level, --method, --resamples and --seed need --intervals.")
+    scoring = {**_scoring(metric, by, threshold), "pooled": pooled}
+    from evalframe.cli import commands
+    from evalframe.cli.output import Output
+
+    to = Output.of(output, format, source)
+    if intervals:
+        commands.intervals(source, to, **scoring, **statistics)
+    else:
+        commands.evaluate(source, to, spread=spread, per_class=per_class, **scoring)
+
+
+@app.command()
+@reads_files
+def compare(
+    source: Source,
+    metric: options.Metrics = None,
+    baseline: options.Baseline = None,
+    require: Annotated[
+        Literal["better", "non_inferior"] | None,
+        typer.Option(
+            metavar="VERDICT", help="Exit with 1 unless every row is better, or non_inferior."
+        ),
+    ] = None,
+    margin: Annotated[
+        options.Texts,
+        typer.Option(metavar="NUMBER", help="The loss that is acceptable, or METRIC=NUMBER,..."),
+    ] = None,
+    by: options.By = None,
+    threshold: options.Threshold = None,
+    pooled: options.Pooled = False,
+    adjust: options.Adjust = "holm",
+    level: options.Level = 0.95,
+    method: options.Method = "auto",
+    resamples: options.Resamples = 1000,
+    seed: options.Seed = 0,
+    format: options.TableFormat = None,
+    output: options.TableOutput = None,
+) -> None:
+    """Test the differences between models, or gate a release.
+
+    Examples:
+      evalframe compare oof.csv -m roc_auc
+      evalframe compare old.csv new.csv -m log_loss --baseline old --require better
+      evalframe compare old.csv new.csv -m roc_auc --baseline old \\
+          --require non_inferior --margin 0.01
+    """
+    if require and baseline is None:
+        problem = "a gate needs --baseline, the model that the others must match."
+        raise typer.BadParameter(problem, param_hint="--require")
+    if require == "non_inferior" and not margin:
+        problem = "non_inferior needs --margin, the loss that is acceptable."
+        raise typer.BadParameter(problem, param_hint="--require")
+    from evalframe.cli import commands
+    from evalframe.cli.output import Output
+
+    commands.compare(
+        source,
+        Output.of(output, format, source),
+        require,
+        baseline=baseline,
+        margin=lists.numbers(margin, "--margin"),
+        pooled=pooled,
+        adjust=adjust,
+        level=level,
+        method=method,
+        resamples=resamples,
+        seed=seed,
+        **_scoring(metric, by, threshold),
+    )
+
+
+@app.command()
+@reads_files
+def validate(
+    source: Source, format: options.TableFormat = None, output: options.TableOutput = None
+) -> None:
+    """Check every row, and show how the files were understood.
+
+    Examples:
+      evalframe validate oof.csv
+      evalframe validate oof.csv --label truth --classes cat,dog,fox
+    """
+    from evalframe.cli import commands
+    from evalframe.cli.output import Output
+
+    commands.validate(source, Output.of(output, format, source))
+
+
+@app.command()
+def metrics(
+    names: Annotated[
+        options.Texts, typer.Argument(metavar="NAME...", help="Describe these.")
+    ] = None,
+    task: Annotated[
+        Literal["binary", "multiclass", "regression"] | None,
+        typer.Option(
+            "--task", metavar="TASK", help="Only those for binary, multiclass or regression."
+        ),
+    ] = None,
+    format: options.TableFormat = None,
+    output: options.TableOutput = None,
+) -> None:
+    """List the metrics, or describe some.
+
+    Examples:
+      evalframe metrics --task regression
+      evalframe metrics fbeta cost
+    """
+    from evalframe.cli import commands
+    from evalframe.cli.output import Output
+
+    commands.metrics(lists.names(names), task, Output.of(output, format))
+
+
+def _scoring(metric: options.Texts, by: options.Texts, threshold: options.Texts) -> dict[str, Any]:
+    """The arguments that every verb takes."""
+    return {
+        "metrics": lists.names(metric) or None,
+        "by": lists.names(by),
+        "threshold": lists.numbers(threshold, "--threshold"),
+    }

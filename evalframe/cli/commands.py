@@ -1,0 +1,126 @@
+"""What the commands that give a table do."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import polars as pl
+import typer
+
+import evalframe as ef
+from evalframe.cli import layouts, lists
+from evalframe.cli.messages import for_shell, printable, tell
+from evalframe.cli.options import Source
+from evalframe.cli.output import Output
+from evalframe.frame.columns import (
+    POSITION_DTYPE,
+    RESAMPLING_KEYS,
+    candidate_columns,
+    candidate_name,
+    key_columns,
+)
+from evalframe.frame.labels import listing
+from evalframe.frame.roles import ROLES
+from evalframe.summaries.inputs import infer_task
+
+_PASSES = {"better": ["better"], "non_inferior": ["better", "non_inferior"]}
+_FAILURES_NAMED = 10
+
+
+def read(source: Source) -> pl.LazyFrame:
+    """`ef.read` with the options that were given."""
+    given = {name: value for name, value in asdict(source).items() if value is not None}
+    for role in given.keys() & {"classes", "models", "params"}:
+        given[role] = lists.columns(given[role], f"--{role}")
+    if "name" in given:
+        if source.model or source.models:
+            raise ef.UsageError("--name is for files of one model. Leave out --model and --models.")
+        given["model"] = pl.lit(given.pop("name"))
+    if source.separator in (r"\t", "tab"):
+        given["separator"] = "\t"
+    return ef.read(given.pop("files"), **given)
+
+
+def evaluate(source: Source, to: Output, *, spread: bool, **arguments: Any) -> None:
+    """Write the metrics of each fold, or their spread."""
+    results = ef.evaluate(read(source), **arguments).collect()
+    if not spread:
+        to.write(results, layouts.values)
+        return
+    to.write(ef.spread(results, by=arguments["by"]), layouts.spread)
+    for metric, note in (
+        results.select("metric", "note").drop_nulls().unique(maintain_order=True).rows()
+    ):
+        tell(f"Note: {metric}, in some folds: {for_shell(note)}")
+
+
+def intervals(source: Source, to: Output, **arguments: Any) -> None:
+    """Write each metric with its interval."""
+    result = ef.intervals(read(source), **arguments).collect()
+    to.write(result, partial(layouts.intervals, level=arguments["level"]))
+
+
+def compare(source: Source, to: Output, require: str | None, **arguments: Any) -> None:
+    """Write the comparisons, then apply the gate."""
+    margin, metrics = arguments["margin"], arguments["metrics"]
+    if isinstance(margin, dict):
+        arguments["metrics"] = metrics = metrics or list(margin)
+        if require == "non_inferior" and (bare := [m for m in metrics if m not in margin]):
+            raise ef.UsageError(f"--margin has no loss for {bare[0]}. Give one for each metric.")
+    result = ef.compare(read(source), **arguments).collect()
+    to.write(result, partial(layouts.comparisons, level=arguments["level"]))
+    if require:
+        gate(result, require)
+
+
+def gate(result: pl.DataFrame, require: str) -> None:
+    """Exit with 1 unless there are comparisons, and each is defined and has the verdict."""
+    if result.is_empty():
+        tell("Gate failed: there is nothing to compare.")
+        raise typer.Exit(1)
+    verdict = (
+        pl.when(pl.col("difference").is_not_nan()).then("verdict").otherwise(pl.lit("undefined"))
+    )
+    failed = result.with_columns(verdict).filter(~pl.col("verdict").is_in(_PASSES[require]))
+    wanted = " or ".join(_PASSES[require])
+    if failed.is_empty():
+        tell(f"Gate passed: {result.height:,} of {result.height:,} comparisons are {wanted}.")
+        return
+    tell(f"Gate failed: {failed.height:,} of {result.height:,} comparisons are not {wanted}.")
+    keys = result.columns[: result.columns.index("baseline")]
+    slices = [key for key in keys if key not in candidate_columns(keys)]
+    names = failed.select(candidate_name(keys)).to_series()
+    for name, row in zip(names.head(_FAILURES_NAMED), failed.iter_rows(named=True), strict=False):
+        where = "".join(f", {key} {row[key]}" for key in slices)
+        tell(printable(f"  {name}{where}, {row['metric']}: {row['verdict']}"))
+    raise typer.Exit(1)
+
+
+def validate(source: Source, to: Output) -> None:
+    """Write what each candidate has. Reading has checked every row."""
+    preds = read(source)
+    schema = preds.collect_schema()
+    task = infer_task(schema["label"], schema["score"])
+    keys = [key for key in key_columns(schema) if key not in RESAMPLING_KEYS]
+    counts = {"task": pl.lit(task), "rows": pl.len()}
+    counts |= {f"{key}s": pl.col(key).n_unique() for key in RESAMPLING_KEYS if key in schema}
+    if schema["id"] != POSITION_DTYPE:
+        counts["ids"] = pl.col("id").n_unique()
+    if task == "binary":
+        counts["positives"] = pl.col("label").sum()
+    if task == "multiclass":
+        counts["classes"] = pl.col("label").n_unique()
+    summary = preds.group_by(keys).agg(**counts).sort(keys).collect()
+    to.write(summary, partial(layouts.table, keys=keys))
+    others = [name for name in schema if name not in (*ROLES, *keys)]
+    tell(f"Valid. Other columns, for --by: {listing(others, 20)}." if others else "Valid.")
+
+
+def metrics(names: list[str], task: str | None, to: Output) -> None:
+    """Write the catalog, or the part of it that was asked for."""
+    catalog = ef.metrics.catalog()
+    if names:
+        catalog = catalog.filter(pl.col("name").is_in([ef.metrics.get(n).base_name for n in names]))
+    if task:
+        catalog = catalog.filter(pl.col("tasks").list.contains(task))
+    to.write(catalog, layouts.descriptions if names else layouts.catalog)

@@ -1,0 +1,113 @@
+"""Where a result goes, and in which format."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+from rich.console import Console
+
+from evalframe.cli.messages import for_shell, printable
+from evalframe.cli.options import Format, Source
+from evalframe.errors import UsageError
+from evalframe.files import write_whole
+from evalframe.frame.paths import find_files
+
+Layout = Callable[[Console, pl.DataFrame], None]
+
+_FORMAT_OF: dict[str, Format] = {".csv": "csv", ".json": "json", ".txt": "table"}
+_UNLIMITED_WIDTH = 10_000
+
+
+def check_output(path: str, suffixes: Collection[str] | None, source: Source | None = None) -> None:
+    """Refuse, before any work, a path that is an input, cannot be written or has another suffix."""
+    target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
+    exists = os.path.exists(target)  # noqa: PTH110 (Path's raises on a name too long)
+    if exists and source and any(target.samefile(f.path) for f in find_files(source.files)):
+        raise UsageError(f"{path} is one of the input files. Write to another path.")
+    if exists and target.is_dir():
+        raise UsageError(f"{path!r} is a folder. Give the path of a file.")
+    if suffixes and Path(path).suffix.lower() not in suffixes:
+        raise UsageError(f"Cannot tell a format from {path}. End it in {' or '.join(suffixes)}.")
+    if (
+        not os.access(target if exists else target.parent / ".", os.W_OK)
+        or not target.parent.is_dir()
+    ):
+        raise UsageError(
+            f"Cannot write {path}. Give a path in a folder that exists and is writable."
+        )
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file, or stdout if `path` is None."""
+
+    path: str | None
+    format: Format
+
+    @classmethod
+    def of(cls, path: str | None, format: Format | None, source: Source | None = None) -> "Output":
+        """A file's format goes by its suffix. Stdout gets a table on a terminal, or else CSV."""
+        if path is None or path == "-":
+            return cls(None, format or ("table" if sys.stdout.isatty() else "csv"))
+        check_output(path, None if format else _FORMAT_OF, source)
+        return cls(path, format or _FORMAT_OF[Path(path).suffix.lower()])
+
+    def write(self, result: pl.DataFrame, layout: Layout) -> None:
+        """Write every row and column as CSV or JSON, or a table by `layout`."""
+        if "note" in result.columns:
+            result = _map_text(result, "note", for_shell)
+        on_terminal = self.path is None and sys.stdout.isatty()
+        if self.format == "json":
+            text = _json(result)
+        elif self.format == "csv":
+            text = _csv(result, on_terminal)
+        else:
+            width = None if on_terminal else _UNLIMITED_WIDTH
+            console = Console(
+                force_terminal=on_terminal, width=width, markup=False, emoji=False, highlight=False
+            )
+            with console.capture() as capture:
+                layout(console, result)
+            text = capture.get()
+        if self.path is None:
+            _print(text, on_terminal)
+        else:
+            write_whole(self.path, text)
+
+
+def _map_text(result: pl.DataFrame, name: str, change: Callable[[str], str]) -> pl.DataFrame:
+    column = result[name].cast(pl.String)
+    return result.with_columns(column.replace({t: change(t) for t in column.drop_nulls().unique()}))
+
+
+def _json(result: pl.DataFrame) -> str:
+    """A list of rows. What is not finite is null, and control characters are escaped."""
+    finite = result.with_columns(pl.when(cs.float().is_finite()).then(cs.float()))
+    rows = [json.dumps(row, allow_nan=False, default=str) for row in finite.iter_rows(named=True)]
+    return "[\n" + ",\n".join(rows) + "\n]\n"
+
+
+def _csv(result: pl.DataFrame, on_terminal: bool) -> str:
+    flat = result.with_columns(cs.list().cast(pl.List(pl.String)).list.join(" "))
+    if on_terminal:
+        for name in cs.expand_selector(flat, cs.string(include_categorical=True) | cs.enum()):
+            flat = _map_text(flat, name, printable)
+        flat = flat.rename(printable)
+    return flat.write_csv()
+
+
+def _print(text: str, on_terminal: bool) -> None:
+    """A reader that has left, as `head` does, changes neither the work nor the exit code."""
+    data = text.encode(sys.stdout.encoding if on_terminal else "utf-8", "backslashreplace")
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        if not isinstance(error, BrokenPipeError):
+            raise UsageError(f"Cannot write the result: {error.strerror}.") from error
