@@ -8,8 +8,9 @@ import polars as pl
 
 from evalframe.charts.frames import AnyFrame, extent, require_rows, without
 from evalframe.charts.histograms import histograms, shares
-from evalframe.charts.layout import GRID_OPACITY, Chart, Layout, guide, number
+from evalframe.charts.layout import Chart, Layout
 from evalframe.charts.lines import Axis
+from evalframe.charts.marks import GRID_OPACITY, guide, number
 from evalframe.charts.options import Options
 from evalframe.charts.palette import PALETTE
 from evalframe.engine.query import By, Query, schema_of
@@ -27,13 +28,15 @@ def scores(preds: AnyFrame, *, by: By = None, **options: Unpack[Options]) -> Cha
 
     With several classes, each class's probability is shown for that class and for the rest.
     """
-    data = histograms(_query(preds, by), "charts.scores")
+    query = _query(preds, by)
+    data = histograms(query, "charts.scores")
     keys = without(data.columns, "_negatives", "_positives", "_edges")
     layout = Layout(data, keys, options, "Scores by class")
     layout.choose_models()
     layout.choose_panels(by_model=True)
     layout.choose_size((440, 240), (240, 150))
-    sides = ["Negative", "Positive"] if "class" not in keys else ["Other classes", "This class"]
+    binary = query.inputs.task == "binary"
+    sides = ["Negative", "Positive"] if binary else ["Other classes", "This class"]
     layout.data = pl.concat(
         layout.data.with_columns(_side=pl.lit(side), _share=shares(pl.col(weights)))
         for side, weights in zip(sides, ["_negatives", "_positives"], strict=True)
@@ -151,7 +154,7 @@ def _scatter(layout: Layout, x: Axis, y: Axis, reference: alt.Chart) -> Chart:
     crowded = layout.data["label"].list.len().to_numpy().max() > 300
     fields = [x.field, y.field]
     dots = alt.Chart().mark_circle(
-        size=14 if crowded else 28, opacity=0.4 if crowded else 0.65, aria=False
+        size=14 if crowded else 28, opacity=0.5 if crowded else 0.7, aria=False
     )
     dots = dots.encode(
         x=x.encode(alt.X, layout.width),

@@ -9,8 +9,9 @@ from scipy.special import ndtri
 
 from evalframe.charts import lines
 from evalframe.charts.frames import AnyFrame, extent, pack, read, without
-from evalframe.charts.layout import Chart, Layout, guide, number, same_range
+from evalframe.charts.layout import Chart, Layout
 from evalframe.charts.lines import Axis
+from evalframe.charts.marks import ends, guide, number, same_range
 from evalframe.charts.options import Options
 from evalframe.charts.palette import GUIDE
 from evalframe.engine.query import schema_of
@@ -159,16 +160,16 @@ def thresholds(table: AnyFrame, **options: Unpack[Options]) -> Chart:
         raise UsageError("The table has no column of a metric. Pass the output of ef.thresholds.")
     wide = _packed(data, keys, metrics).with_row_index("_order")
     long = pl.concat(
-        wide.select("_order", *keys, "threshold", metric=pl.lit(name), value=pl.col(name))
+        wide.select("_order", *keys, "threshold", metric=pl.lit(name), _value=pl.col(name))
         for name in metrics
     ).sort("_order", maintain_order=True)
     layout = Layout(long, [*keys, "metric"], options, "Metrics by threshold", own=["split"])
     lines.choose_lines(layout, *_WIDE)
-    x, y = Axis("threshold", "Threshold"), Axis("value", layout.value_title())
+    x, y = Axis("threshold", "Threshold"), Axis("_value", layout.value_title())
     fields = lines.thin(layout, x, y, steps="x first")
-    tooltip = [number("threshold", "Threshold"), number("value", "Value")]
+    tooltip = [number("threshold", "Threshold"), number("_value", "Value")]
     across, up = x.encode(alt.X, layout.width), y.encode(alt.Y, layout.height)
-    layers = [*lines.draw(layout, across, up, tooltip), same_range(layout, "y", "value")]
+    layers = [*lines.draw(layout, across, up, tooltip), same_range(layout, "y", "_value")]
     return layout.finish(
         layers,
         ["_line", "_least", "_most"],
@@ -202,7 +203,7 @@ def _layout(
     needs = needs + (["lower", "upper"] if banded else ["threshold"] * (name == "det"))
     data, keys = read(curve, f"ef.curves.{name}", needs)
     packed = _packed(data, keys, needs)
-    if "area" in data:
+    if banded and "area" in data:
         packed = packed.with_columns(pack(data, keys, pl.col("area").first())["area"])
     layout = Layout(packed, keys, options, title, own=["split"])
     lines.choose_lines(layout, *sizes)
@@ -224,8 +225,8 @@ def _chart(
     fields = lines.thin(layout, x, y, band=band, carried=carried, **thinning)
     tooltip = [number("threshold", "Threshold")] * len(carried)
     tooltip += [number(axis.field, str(axis.title)) for axis in (x, y)]
-    tooltip += lines.ends() if band else []
-    if "area" in layout.data:
+    tooltip += ends() if band else []
+    if band and "area" in layout.data:
         tooltip.append(number("area", "Area"))
         more = [*more, "area"]
     across, up = x.encode(alt.X, layout.width), y.encode(alt.Y, layout.height)

@@ -7,8 +7,8 @@ import polars as pl
 
 from evalframe.charts.forest import Forest, short
 from evalframe.charts.frames import AnyFrame, read, without
-from evalframe.charts.layout import Chart, Layout, guide, number
-from evalframe.charts.lines import ends
+from evalframe.charts.layout import Chart, Layout
+from evalframe.charts.marks import ends, guide, number
 from evalframe.charts.options import Options
 from evalframe.engine.query import require_columns
 

@@ -6,7 +6,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from evalframe.charts.layout import GRID_OPACITY, MOST_MODELS, Chart, Layout, same_range
+from evalframe.charts.layout import MOST_MODELS, Chart, Layout
+from evalframe.charts.marks import GRID_OPACITY, same_range
 from evalframe.charts.palette import GUIDE, INK, PALETTE
 from evalframe.charts.words import counted, declared
 
@@ -29,8 +30,13 @@ class Forest:
         row: pl.Expr | None = None,
         nest: bool = True,
         muted: Sequence[str] = (),
+        lists: Sequence[str] = (),
     ) -> None:
         self.layout, self.value = layout, value
+        # Vega-Lite miscompiles a facet in which only some layers flatten. So all do, and those
+        # that want a row once keep its first element.
+        self.lists = [*lists, "_once"] if lists else []
+        layout.add(_once=pl.lit([True]))
         layout.choose_models(ranked=_best_first(layout, value))
         models = len(layout.candidates)
         self.nested = nest and row is None and bool(layout.groups) and models <= len(PALETTE)
@@ -43,6 +49,7 @@ class Forest:
         layout.choose_panels(by_group=not self.nested)
         rows = len(layout.values("_row"))
         self.side_by_side = self.nested and models > 1
+        layout.add(_place=pl.col("_candidate").cast(pl.Enum(layout.candidates)).to_physical())
         self.labelled = rows <= _MOST_LABELLED and not self.side_by_side
         step = 11 * models + 12 if self.side_by_side else 36 if self.labelled else 18
         layout.choose_size((400, rows * step + 12), (230, rows * step + 12))
@@ -51,32 +58,31 @@ class Forest:
             layout.colours |= dict.fromkeys(layout.colours.keys() & set(muted), GUIDE)
         self.colour = layout.colour(legend=self.nested)
 
-    def marks(self, base: alt.Chart | None = None, opacity: float = 1) -> alt.Chart:
+    def marks(self, *, each: bool = False, opacity: float = 1) -> alt.Chart:
         """A layer whose marks sit in their rows, in their model's colour."""
-        return self.rows(base).encode(color=self.colour, opacity=self.layout.opacity(opacity))  # type: ignore[no-any-return]
+        return self.rows(each=each).encode(color=self.colour, opacity=self.layout.opacity(opacity))
 
-    def rows(self, base: alt.Chart | None = None) -> alt.Chart:
-        """A layer whose marks sit in their rows."""
+    def rows(self, *, each: bool = False) -> alt.Chart:
+        """A layer with a mark for each row, or for `each` element of its lists."""
         layout = self.layout
         limit = max(110, layout.width * 2 // 3)
         axis = alt.Axis(
             ticks=False, domain=False, labelPadding=8, labelFontSize=11, labelLimit=limit
         )
-        if self.side_by_side:
-            axis.grid, axis.tickBand = True, "extent"
         scale = alt.Scale(
-            type="band",
-            domain=layout.values("_row"),
-            paddingInner=0.3,
-            paddingOuter=0.15 if self.side_by_side else 0.3,
-        )
-        placed = (alt.Chart() if base is None else base).encode(
-            y=alt.Y("_row:N", title=None, scale=scale, axis=axis)
+            type="band", domain=layout.values("_row"), paddingInner=0, paddingOuter=0.15
         )
         if self.side_by_side:
-            offset = alt.YOffset("_candidate:N", scale=alt.Scale(domain=layout.candidates))
+            axis.grid, axis.tickBand, scale.paddingOuter = True, "extent", 0
+        base = (
+            alt.Chart() if each or not self.lists else alt.Chart().transform_filter("datum._once")
+        )
+        placed = base.encode(y=alt.Y("_row:N", title=None, scale=scale, axis=axis))
+        if self.side_by_side:
+            # Unsorted, Vega-Lite would write the models' names into an expression.
+            offset = alt.YOffset("_place:O", scale=alt.Scale(paddingOuter=0.6), sort="ascending")
             placed = placed.encode(yOffset=offset)
-        return placed  # type: ignore[no-any-return]
+        return placed
 
     def x(self, field: str, title: str | None = None, **scale: Any) -> alt.X:
         """The axis of values."""
@@ -132,8 +138,10 @@ class Forest:
             missing = self.rows().transform_filter("!isValid(datum._label)")
             word = missing.mark_text(align="left", fontSize=10, fontStyle="italic", color=GUIDE)
             layers.append(word.encode(x=alt.value(6), text=alt.value("undefined")))
-        fields = [*fields, "_row", "_label", "_least", "_most"]
-        return layout.finish(layers, fields, independent=["x"] * layout.many_metrics)
+        fields = [*fields, "_row", "_place", "_label", "_least", "_most"]
+        return layout.finish(
+            layers, fields, flatten=self.lists, independent=["x"] * layout.many_metrics
+        )
 
 
 def short(value: pl.Expr, sign: str = "") -> pl.Expr:
@@ -141,6 +149,8 @@ def short(value: pl.Expr, sign: str = "") -> pl.Expr:
 
     def write(number: float) -> str:
         form = ",.0f" if 100 <= abs(number) < 1e9 else "#.3g"
+        if 0.9995 <= number < 1:  # nearly perfect must not read as perfect
+            form = ".6g"
         return format(number, sign + form).replace("-", "−")
 
     return value.map_elements(write, pl.String)

@@ -30,9 +30,8 @@ def read(frame: AnyFrame, verb: str, needs: Sequence[str]) -> tuple[pl.DataFrame
     others = [
         name
         for place, (name, dtype) in enumerate(schema.items())
-        if name not in _REMARKS
-        and not dtype.is_nested()
-        and (place < first or not (dtype.is_numeric() or dtype == pl.Null))
+        if not dtype.is_nested()
+        and (place < first or not (name in _REMARKS or dtype.is_numeric() or dtype == pl.Null))
     ]
     data = frame.lazy().with_columns(pl.col(*needs).cast(pl.Float64)).collect()
     require_rows(data)

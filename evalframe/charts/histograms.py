@@ -11,6 +11,16 @@ from evalframe.engine.table import Table
 from evalframe.summaries.segments import group_index
 
 BINS = 40
+_TOPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+
+
+def probability_top(highest: float) -> float:
+    """Where an axis of probabilities ends: short of 1 for rare events.
+
+    >>> probability_top(0.03), probability_top(0.6)
+    (0.05, 1.0)
+    """
+    return next((top for top in _TOPS if top >= highest), 1.0)
 
 
 def histograms(
@@ -18,8 +28,7 @@ def histograms(
 ) -> pl.DataFrame:
     """For each group and class, the weight of `_negatives` and `_positives` between `_edges`.
 
-    The bins cover `span`; by default 0 to 1 for probabilities, and else all scores. A score outside
-    counts in the nearest bin.
+    The bins cover `span`; by default all scores. A score outside counts in the nearest bin.
     """
     inputs = query.inputs
     require_scores(inputs, chart)
@@ -30,7 +39,8 @@ def histograms(
         binary = inputs.task == "binary"
         scores = [rows.score] if binary else rows.class_scores
         least, most = min(s.min() for s in scores), max(s.max() for s in scores)
-        default = (0, 1) if least >= 0 and most <= 1 else (least, most + (least == most))
+        probable = least >= 0 and most <= 1
+        default = (0, probability_top(most)) if probable else (least, most + (least == most))
         low, high = map(float, span or default)
         edges = low + (high - low) * np.arange(BINS + 1) / BINS
         group = group_index(rows.offsets).astype(np.int64)

@@ -26,7 +26,6 @@ MOST_MODELS = 40
 MOST_PANELS = 12
 MOST_BYTES = 420_000  # of a chart's data as JSON
 MOST_ROWS = 5_000  # Altair's own limit
-GRID_OPACITY = 0.55
 
 _OTHERS = "Other models"
 _PLAIN_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
@@ -225,7 +224,7 @@ class Layout:
                 .properties(name=f"{self._highlight.name}_view")
             )
         chart = alt.LayerChart(
-            self._spec_data(fields), layer=layers, width=self.width, height=self.height
+            data=self._spec_data(fields), layer=layers, width=self.width, height=self.height
         )
         if flatten:
             chart = chart.transform_flatten(list(flatten))
@@ -241,7 +240,10 @@ class Layout:
         header = alt.Header(
             labelFontSize=11, labelFontWeight=600, labelLimit=self.width + 30, labelPadding=5
         )
-        facet = alt.Facet("_panel:N", sort=panels, title=None, header=header)
+        # Panels sort by the two digits before their name: Vega-Lite would write a list of names
+        # into an expression, and miscompiles some layered facets that sort by another field.
+        header.labelExpr = "slice(datum.value, 2)"
+        facet = alt.Facet("_panel:N", title=None, header=header)
         faceted = chart.facet(facet, columns=self.columns, spacing=18, title=self._heading())
         faceted = faceted.resolve_scale(**dict.fromkeys(independent, "independent"))  # type: ignore[arg-type]
         return faceted.resolve_axis(x="independent")  # type: ignore[no-any-return]
@@ -249,9 +251,12 @@ class Layout:
     def _spec_data(self, fields: Sequence[str]) -> pl.DataFrame:
         """The fields that layers read, and the keys that a user's own encodings could name."""
         plain = [key for key in self.keys if _PLAIN_NAME.fullmatch(key) and key in self.data]
-        about = ["_candidate", "_colour", "_panel"]
+        about = ["_candidate", "_colour"]
         about += ["_group"] * bool(self.groups) + ["_fold"] * self.has_folds
-        return for_json(self.data.select(list(dict.fromkeys([*plain, *about, *fields]))))
+        place = pl.col("_panel").cast(pl.Enum(self.values("_panel"))).to_physical()
+        numbered = place.cast(pl.String).str.zfill(2) + pl.col("_panel")
+        names = list(dict.fromkeys([*plain, *about, *fields]))
+        return for_json(self.data.select(*names, _panel=numbered))
 
     def _name(self) -> str:
         """A name of this chart's own, so that its parameter clashes with no other chart's."""
@@ -265,7 +270,8 @@ class Layout:
         notes = list(self.notes)
         if self.omissions:
             shown = " and ".join(self.omissions.values())
-            notes.append(f"Shows {shown}. Filter the frame for the others.")
+            pool = ", or pool the folds" * ("folds" in self.omissions)
+            notes.append(f"Shows {shown}. Filter the frame for the others{pool}.")
         letters = max(20, math.floor(self._full_width() / _LETTER_WIDTH * 1.1))
         paragraphs = " · ".join(self.context), " ".join(notes)
         lines = [line for text in paragraphs for line in textwrap.wrap(text, letters)]
@@ -281,34 +287,3 @@ class Layout:
 
 def _has_colour(layer: alt.Chart) -> bool:
     return isinstance(getattr(layer.encoding, "color", None), alt.Color)
-
-
-def number(field: str, title: str) -> alt.Tooltip:
-    """A line of a tooltip that shows a number."""
-    return alt.Tooltip(f"{field}:Q", title=title, format=",.4~r")
-
-
-def guide(**ends: float) -> alt.Chart:
-    """A dashed line of reference, at `x` or `y`, or from there to `x2`, `y2`. One a panel."""
-    line = alt.Chart().transform_aggregate(_rows="count()")
-    dashed = line.mark_rule(color=GUIDE, strokeDash=[4, 4], clip=True, aria=False)
-    return dashed.encode(**{channel: alt.datum(value) for channel, value in ends.items()})  # type: ignore[no-any-return]
-
-
-def same_range(layout: Layout, channel: str, *fields: str) -> alt.Chart:
-    """An unseen mark that gives all panels of one metric the same range. Adds `_least`, `_most`."""
-
-    def ends(name: str) -> tuple[pl.Expr, pl.Expr]:
-        column = pl.col(name)
-        listed = layout.data.schema[name] == pl.List
-        return (column.list.min(), column.list.max()) if listed else (column, column)
-
-    lows, highs = zip(*map(ends, fields), strict=True)
-    metric = "metric" if "metric" in layout.keys else pl.lit(0)
-    layout.add(
-        _least=pl.min_horizontal(lows).min().over(metric).round_sig_figs(6),
-        _most=pl.max_horizontal(highs).max().over(metric).round_sig_figs(6),
-    )
-    ranges = alt.Chart().transform_aggregate(groupby=["_least", "_most"], _rows="count()")
-    unseen = ranges.mark_rule(opacity=0, aria=False)
-    return unseen.encode(**{channel: "_least:Q", f"{channel}2": "_most:Q"})  # type: ignore[no-any-return]

@@ -10,7 +10,8 @@ import polars as pl
 
 from evalframe.charts import thinning
 from evalframe.charts.frames import finite
-from evalframe.charts.layout import GRID_OPACITY, Layout, number
+from evalframe.charts.layout import Layout
+from evalframe.charts.marks import GRID_OPACITY
 from evalframe.charts.palette import GUIDE
 from evalframe.charts.words import counted
 from evalframe.summaries.segments import Array
@@ -18,6 +19,7 @@ from evalframe.summaries.segments import Array
 MOST_LINES = 240
 MOST_LINES_A_PANEL = 60
 STROKES: dict[str, Any] = {"symbolType": "stroke", "symbolSize": 300, "symbolStrokeWidth": 2.5}
+PADDING = 8  # pixels between the data and the end of an axis that has no fixed range
 FEW_POINTS = 40  # up to here a line is not thinned, so that each point can get a dot
 
 
@@ -33,10 +35,12 @@ class Axis:
 
     def encode(self, channel: type[alt.X] | type[alt.Y], pixels: int, **axis: Any) -> Any:
         """This axis as the encoding of a position."""
-        scale = alt.Scale(type="log", nice=False) if self.log else alt.Scale(zero=False)
-        if self.domain is not None:
-            scale.domain, scale.nice = list(self.domain), False
-        ticks = {
+        scale = alt.Scale(type="log", nice=False) if self.log else alt.Scale(zero=False, nice=False)
+        if self.domain is None:
+            scale.padding = PADDING
+        else:
+            scale.domain = list(self.domain)
+        ticks: dict[str, Any] = {
             "tickCount": max(2, pixels // (60 if channel is alt.X else 45)),
             "format": self.format or alt.Undefined,
             "gridOpacity": GRID_OPACITY,
@@ -113,8 +117,8 @@ def thin(
         lines, tolerance = layout.data, tolerance * 2
     if tolerance > thinning.TOLERANCE:
         layout.notes.append(f"Too jagged to draw in full: within {tolerance + 0.2:.0f} pixels.")
-    defined = pl.col(y.field).list.eval(pl.element().is_not_null()).list.any()
-    if undefined := layout.data.filter(~defined).height:
+    blank = pl.any_horizontal(pl.col(x.field, y.field).list.max().is_null())
+    if undefined := layout.data.filter(blank).height:
         layout.notes.append(f"Undefined, so not drawn: {counted(undefined, 'line')}.")
     return fields
 
@@ -158,9 +162,10 @@ def draw(
     coloured = pl.col("_candidate").is_in(list(layout.colours))
     layout.data = layout.data.sort(coloured, maintain_order=True)  # grey lines go underneath
     several = len(layout.values("_fold")) > 1
+    width = alt.expr(f"datum._colour == datum._candidate ? {1.2 if several else 2} : 0.6")
     base = alt.Chart().encode(x=x, color=layout.colour(**STROKES), detail="_line:N")
-    line = base.mark_line(strokeWidth=1.2 if several else 2, strokeJoin="round", aria=False).encode(
-        y=y, order="_point:Q", opacity=layout.opacity(0.65 if several else 1)
+    line = base.mark_line(strokeWidth=width, strokeJoin="round", aria=False).encode(
+        y=y, order="_point:Q", opacity=layout.opacity(0.7 if several else 1)
     )
     tooltip = layout.tooltip(*tooltip)
     if "split" in layout.keys and len(splits := layout.values("split")) > 1:
@@ -178,10 +183,11 @@ def draw(
         return [line, points]
     lower = y.copy()
     lower.shorthand = "lower:Q"
-    area = base.mark_area(aria=False).encode(y=lower, y2="upper:Q", opacity=layout.opacity(0.14))
+    area = base.mark_area(aria=False).encode(y=lower, y2="upper:Q", opacity=shade(layout))
     return [area, line, points]
 
 
-def ends(lower: str = "Lower bound", upper: str = "Upper bound") -> list[alt.Tooltip]:
-    """The lines of a tooltip that give the ends of a band or an interval."""
-    return [number("lower", lower), number("upper", upper)]
+def shade(layout: Layout) -> Any:
+    """The opacity of a band: the more of them overlap, the fainter."""
+    overlapping = layout.data.height / len(layout.values("_panel"))
+    return layout.opacity(round(min(0.15, 0.5 / overlapping), 3))

@@ -1,6 +1,6 @@
 """The confusion matrix."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import altair as alt
 import polars as pl
@@ -54,7 +54,7 @@ def confusion(table: AnyFrame, **options: Unpack[Options]) -> Chart:
     upright = max(map(len, classes)) * 6 < layout.width / len(classes)
 
     scale = alt.Scale(domain=classes.to_list())
-    plain = {"ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 110}
+    plain: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 110}
     share = alt.Tooltip("_share:Q", title="Share of the true class", format=".1%")
     base = alt.Chart().encode(
         x=alt.X("predicted:N", title="Predicted", scale=scale).axis(

@@ -5,7 +5,7 @@ from zlib import crc32
 
 # Six of Okabe and Ito's colours and two of Paul Tol's. All show as thin lines on white.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#882255", "#e69f00", "#56b4e9", "#332288", "#cc79a7")
-GREY = "#b8bcc2"
+GREY = "#a6abb3"
 GUIDE = "#6b7280"
 INK = "#1f2937"
 

@@ -6,7 +6,8 @@ import altair as alt
 import polars as pl
 
 from evalframe.charts.frames import AnyFrame, extent, read
-from evalframe.charts.layout import Chart, Layout, number
+from evalframe.charts.layout import Chart, Layout
+from evalframe.charts.marks import number
 from evalframe.charts.options import Options
 from evalframe.charts.palette import GUIDE, INK
 

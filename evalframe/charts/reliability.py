@@ -7,16 +7,16 @@ import polars as pl
 
 from evalframe.charts import lines
 from evalframe.charts.frames import AnyFrame, extent, pack, read, without
-from evalframe.charts.histograms import histograms, shares
-from evalframe.charts.layout import Chart, Layout, guide, number
+from evalframe.charts.histograms import histograms, probability_top, shares
+from evalframe.charts.layout import Chart, Layout
 from evalframe.charts.lines import Axis
+from evalframe.charts.marks import ends, guide, number
 from evalframe.charts.options import Options
 from evalframe.charts.palette import GUIDE
 from evalframe.engine.query import Query, require_columns, schema_of
 from evalframe.errors import UsageError
 from evalframe.frame.columns import key_columns
 
-_TOPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)  # rare events get shorter axes
 _FLOOR, _STRIP = -0.24, 0.19  # where the histogram stands, and its height, in units of the y axis
 
 
@@ -34,8 +34,7 @@ def calibration(
     packed = pack(data, keys, pl.col(*needs).sort_by("predicted"))
     layout = Layout(packed, keys, options, "Calibration", own=["split"])
     lines.choose_lines(layout, (330, 410), (210, 260))
-    highest = extent(layout.data["predicted"], layout.data["upper"])[1]
-    top = next((top for top in _TOPS if top >= highest), 1.0)
+    top = probability_top(extent(layout.data["predicted"], layout.data["upper"])[1])
     floor, room = _FLOOR * top, _STRIP * top
     layout.notes.append("Dashed: perfect calibration. Shaded: the confidence interval.")
 
@@ -56,7 +55,7 @@ def calibration(
     dots = bool((layout.data["n"].list.len() <= lines.FEW_POINTS).all())
     layout.add(n=pl.col("n").cast(pl.List(pl.Int64)))
     fields = lines.thin(layout, x, y, band=["lower", "upper"], carried=["n"])
-    tooltip = [number("predicted", "Predicted"), number("observed", "Observed"), *lines.ends()]
+    tooltip = [number("predicted", "Predicted"), number("observed", "Observed"), *ends()]
     tooltip.append(alt.Tooltip("n:Q", title="Cases", format=","))
     ticks = {"values": [top * step / 5 for step in range(6)], "tickCount": 6, "format": "~g"}
     across, up = x.encode(alt.X, layout.width, **ticks), y.encode(alt.Y, layout.height, **ticks)
@@ -72,7 +71,7 @@ def calibration(
         area = base.mark_area(interpolate="step-after", aria=False)
         outline = base.mark_line(interpolate="step-after", strokeWidth=1, aria=False)
         strip = [
-            area.encode(y2=alt.datum(floor), opacity=layout.opacity(0.15)),
+            area.encode(y2=alt.datum(floor), opacity=lines.shade(layout)),
             outline.encode(opacity=layout.opacity()),
         ]
     divider = guide(y=0).mark_rule(color=GUIDE, strokeWidth=0.7, aria=False)

@@ -9,14 +9,15 @@ import polars as pl
 from evalframe.analysis.spread import spread as summarise
 from evalframe.charts.forest import Forest
 from evalframe.charts.frames import AnyFrame, pack, read, without
-from evalframe.charts.layout import Chart, Layout, number
+from evalframe.charts.layout import Chart, Layout
+from evalframe.charts.marks import number
 from evalframe.charts.options import Options
 from evalframe.charts.palette import PALETTE
 from evalframe.charts.words import counted, group_text
 from evalframe.engine.query import require_columns, schema_of
 from evalframe.frame.columns import RESAMPLING_KEYS
 
-_MOST_FOLDS = 200
+_MOST_FOLDS = 100
 _TRIVIAL = ("majority", "prior", "uniform", "mean", "median")
 
 
@@ -63,24 +64,22 @@ def bias_variance(table: AnyFrame, **options: Unpack[Options]) -> Chart:
     needs = ["loss", "bias_and_noise", "variance"]
     data, keys = read(table, "ef.bias_variance", needs)
     layout = Layout(data.sort("loss", nulls_last=True), keys, options, "Bias and variance")
-    forest = Forest(layout, "loss", nest=False)
+    forest = Forest(layout, "loss", nest=False, lists=["_part", "_from", "_to"])
     parts = ["Bias and noise", "Variance"]
     layout.add(
         _part=pl.lit(parts),
         _from=pl.concat_list(pl.lit(0.0), "bias_and_noise"),
         _to=pl.concat_list("bias_and_noise", "loss"),
     )
-    fields = ["_part", "_from", "_to"]
     scale = alt.Scale(domain=parts, range=[PALETTE[6], PALETTE[5]])
-    bars = forest.rows(alt.Chart().transform_flatten(fields)).mark_bar(height=11)
+    bars = forest.rows(each=True).mark_bar(height=11)
     bars = bars.encode(
         x=forest.x("_from", "Loss", zero=True, padding=0, nice=True),
         x2="_to:Q",
-        y=bars.encoding.y.bandPosition(0.5),
         fill=alt.Fill("_part:N", scale=scale, legend=layout.legend(parts)),
         tooltip=layout.tooltip(*map(number, needs, ["Loss", *parts])),
     )
-    return forest.finish([bars], [*needs, *fields], ["_from", "_to"])
+    return forest.finish([bars], needs, ["_from", "_to"])
 
 
 def _values(results: AnyFrame, title: str, options: Options, muted: Sequence[str] = ()) -> Chart:
@@ -96,28 +95,26 @@ def _values(results: AnyFrame, title: str, options: Options, muted: Sequence[str
     each = pack(
         data.with_columns(_each=group_text(data.schema, folds)),
         keys,
-        pl.col("value").round_sig_figs(5),
+        pl.col("value").round_sig_figs(7),
         "_each",
     )
     means = summarise(data.select(*keys, "value")).select(*keys, "mean", "undefined")
     joined = each.join(means, on=keys, nulls_equal=True, maintain_order="left")
     layout = Layout(joined, keys, options, title)
-    forest = Forest(layout, "mean", muted=muted)
+    forest = Forest(layout, "mean", muted=muted, lists=["value", "_each"])
     count = int(layout.data["value"].list.len().to_numpy().max())
     layout.notes.append(f"Small dots: {counted(count, 'fold')}. Large dot: their mean.")
     _note_undefined(layout, int(layout.data["undefined"].sum()))
     if count > _MOST_FOLDS:
         layout.add(**{name: pl.col(name).list.head(_MOST_FOLDS) for name in ("value", "_each")})
         layout.omissions["folds"] = f"{_MOST_FOLDS} of {count:,} folds"
-    dots = forest.marks(
-        alt.Chart().transform_flatten(["value", "_each"]), opacity=0.45 if count <= 15 else 0.25
-    )
+    dots = forest.marks(each=True, opacity=0.45 if count <= 15 else 0.25)
     tooltip = layout.tooltip(alt.Tooltip("_each:N", title="Fold"), number("value", "Value"))
     layers = [
         dots.mark_circle(size=26, aria=False).encode(x="value:Q", tooltip=tooltip),
         _dots(forest, "mean", number("mean", "Mean")),
     ]
-    return forest.finish(layers, ["mean", "value", "_each"], ["value", "mean"])
+    return forest.finish(layers, ["mean"], ["value", "mean"])
 
 
 def _dots(forest: Forest, field: str, *tooltip: alt.Tooltip) -> alt.Chart:

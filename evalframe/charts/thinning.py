@@ -25,7 +25,7 @@ def leaves_cell(x: Array, y: Array, starts: Array) -> Array:
     for values in (x, y):
         cell = np.nan_to_num(np.floor(values / CELL), copy=False, nan=np.inf)
         enters[1:] |= cell[1:] != cell[:-1]
-    return enters | np.append(enters[1:], True)
+    return np.asarray(enters | np.append(enters[1:], True))
 
 
 def shapes_line(x: Array, y: Array, starts: Array, tolerance: float = TOLERANCE) -> Array:

@@ -9,8 +9,9 @@ import polars as pl
 from evalframe.analysis.spread import spread
 from evalframe.charts import lines
 from evalframe.charts.frames import AnyFrame, extent, pack, read, without
-from evalframe.charts.layout import GRID_OPACITY, Chart, Layout, number, same_range
+from evalframe.charts.layout import Chart, Layout
 from evalframe.charts.lines import Axis
+from evalframe.charts.marks import GRID_OPACITY, ends, number, same_range
 from evalframe.charts.options import Options
 from evalframe.charts.words import as_text
 from evalframe.engine.query import require_columns, schema_of
@@ -100,7 +101,8 @@ def _trend(
     band = ["lower", "upper"] if notes and (data["lower"] != data["upper"]).any() else []
 
     dated = dtype in (pl.Date, pl.Datetime) and not data[along].has_nulls()
-    continuous = dated or (dtype.is_numeric() and data[along].cast(float).is_finite().fill_null(False).all())  # fmt: skip
+    numbered = dtype.is_numeric() and data[along].cast(float).is_finite().sum() == data.height
+    continuous = dated or numbered
     text = as_text(along, dtype).fill_null("none")
     if dated:  # as read off a local clock, wherever the chart is viewed
         place = pl.col(along).cast(pl.Datetime) if dtype == pl.Date else pl.col(along)
@@ -129,13 +131,14 @@ def _trend(
     across: Any
     if dated:
         axis = alt.Axis(tickCount=max(2, layout.width // 70), gridOpacity=GRID_OPACITY)
-        across = alt.X("_x:T", title=x_title, scale=alt.Scale(type="utc", padding=8), axis=axis)
+        across = alt.X(
+            "_x:T", title=x_title, scale=alt.Scale(type="utc", padding=lines.PADDING), axis=axis
+        )
     elif continuous:
         ticks: dict[str, Any] = {"format": "~g"} if log else {}
         if dtype.is_integer() and not log:
             ticks = {"tickMinStep": 1, "format": "d"}
         across = x.encode(alt.X, layout.width, **ticks)
-        across["scale"].nice, across["scale"].padding = False, 8
     else:
         scale = alt.Scale(domain=data.unique("_x").sort("_x")["_at"].to_list())
         axis = alt.Axis(
@@ -144,7 +147,7 @@ def _trend(
         across = alt.X("_at:O", title=x_title, scale=scale, axis=axis)
     tooltip = [alt.Tooltip("_at:N", title="At"), number("value", "Value")]
     if band:
-        tooltip += lines.ends("Lowest fold", "Highest fold") if "mean" in data else lines.ends()
+        tooltip += ends("Lowest fold", "Highest fold") if "mean" in data else ends()
     up = y.encode(alt.Y, layout.height)
     layers = lines.draw(layout, across, up, tooltip, band=bool(band), dots=dots)
     layers.append(same_range(layout, "y", "value", *band))
