@@ -7,7 +7,7 @@ result of the method on new data, when it is trained on as many rows as each fit
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -115,7 +115,7 @@ def resampled(
             values.append(REFERENCES[metric](new_y, learner(x, y, new_x)))
         return np.mean(values)
 
-    return Scenario(name, metric, draw, cache(truth), *targets)
+    return Scenario(name, metric, draw, truth, *targets)
 
 
 def long(shared, scores):
@@ -156,7 +156,7 @@ def fixed(
         many = draw(np.random.default_rng(0), 3_000_000).filter(model="a")
         return REFERENCES[metric](many["label"].to_numpy(), many["score"].to_numpy())
 
-    return Scenario(name, metric, draw, cache(truth), *targets)
+    return Scenario(name, metric, draw, truth, *targets)
 
 
 def backtest(name, origins, horizon, *targets):
@@ -170,6 +170,7 @@ def backtest(name, origins, horizon, *targets):
 
         level, drifts = walk(1), [walk(scale) for scale in (1, 1, 0.6)]
         shared = {"id": day, "fold": origin, "forecast_time": day, "label": level[day]}
+        shared["n_train"] = 1500 + origin  # about four years of days
         return long(shared, [level[origin] + drift[day] - drift[origin] for drift in drifts])
 
     expected_error = np.mean(np.sqrt(2 * np.arange(1, horizon + 1)) * np.sqrt(2 / np.pi))

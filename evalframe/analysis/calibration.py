@@ -18,7 +18,7 @@ from evalframe.metrics.recipes import CALIBRATE
 from evalframe.stats.proportions import wilson
 from evalframe.summaries.aggregate import Aggregate
 from evalframe.summaries.base import Summary
-from evalframe.summaries.reliability import FINE_BINS, Reliability, coarsen
+from evalframe.summaries.reliability import FINE_BINS, IdSketch, Reliability, coarsen
 
 _COLUMNS = {
     "bin": pl.Int64,
@@ -41,24 +41,26 @@ def calibration_table(
     if not BINS.accepts(bins):
         raise UsageError(f"bins must be {BINS.words}, not {bins!r}.")
     folds_merged = "fold" in query.schema and "fold" not in query.keys
-    cases = None
-    if folds_merged and query.schema.get("id", POSITION_DTYPE) != POSITION_DTYPE:
-        cases = Aggregate("cases", query.keep("id").n_unique())
+    ids_may_recur = folds_merged and query.schema.get("id", POSITION_DTYPE) != POSITION_DTYPE
+    if ids_may_recur:
+        query.keep("id")
 
     def compute(table: Table) -> pl.DataFrame:
         in_memory = isinstance(table, MemoryTable)
         exact = in_memory or strategy == "uniform"
         binned = Reliability(bins, strategy) if exact else Reliability(FINE_BINS, "fine")
-        summaries: list[Summary] = [binned, improbable(inputs)]
-        groups = table.summarise([*summaries, cases] if cases and in_memory else summaries)
+        cases: Summary = Aggregate("cases", pl.col("id").n_unique()) if in_memory else IdSketch()
+        groups = table.summarise([binned, improbable(inputs), *[cases] * ids_may_recur])
         require_probabilities("curves.calibration", CALIBRATE, groups, inputs)
         sums = groups.values[binned.key] if exact else coarsen(groups.values[binned.key], bins)
 
         group, code, cell = np.nonzero(sums[..., 1] > 0)
         rows, weight, squared_weight, predicted, observed = sums[group, code, cell].T
         effective = weight**2 / squared_weight
-        if cases and in_memory:
-            effective *= (groups.values[cases.key] / groups.sizes.clip(1))[group]
+        if ids_may_recur:
+            found = groups.values[cases.key]
+            distinct = found if in_memory else IdSketch.distinct(found)
+            effective *= (distinct / groups.sizes.clip(1)).clip(max=1)[group]
         lower, upper = wilson(observed / weight, effective, level)
         values = (cell, predicted / weight, observed / weight, rows, lower, upper)
         result = take_keys(groups.keys, group).with_columns(map(pl.Series, _COLUMNS, values))

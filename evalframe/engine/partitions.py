@@ -73,7 +73,7 @@ class Job:
         stacked = pl.concat(frames) if frames[0].width else pl.DataFrame(height=len(frames))
         keys, order, offsets = sorted_runs(stacked)
         require_few_groups(keys.height)
-        merges = [summary.merge for summary in self.plan.summaries]
+        merges: list[Callable[..., Array]] = [summary.merge for summary in self.plan.summaries]
         merges += [reduce_groups] * len(partials[0].marks)
         columns = zip(merges, *(partial.values for partial in partials), strict=True)
         with np.errstate(all="ignore"):

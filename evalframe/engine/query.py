@@ -179,6 +179,10 @@ class Query(Generic[Frame]):
     def _add_by(self, column: str | pl.Expr) -> None:
         if isinstance(column, str):
             require_columns(self.schema, [column])
+            if not pl.col(column).meta.is_column():
+                raise UsageError(
+                    f"Polars reads the name {column!r} as a pattern. Rename the column."
+                )
             self._keys.setdefault(column, pl.col(column))
             self.by.append(column)
             return

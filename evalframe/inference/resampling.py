@@ -47,7 +47,8 @@ def bootstrap(
             )
             return np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units)
         words = generator.bit_generator.random_raw((count * units + 3) // 4).view(np.uint16)
-        return np.take(_poisson_table(), words[: count * units].reshape(count, units), mode="wrap")
+        counts: Array = _poisson_table().take(words[: count * units], mode="wrap")
+        return counts.reshape(count, units)
 
     return _in_blocks(lambda block: statistic(draw(block)), resamples, units, cells)
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from evalframe.summaries.base import Kernel
 from evalframe.summaries.calibration import uniform_bin
@@ -13,6 +14,7 @@ from evalframe.summaries.sorting import sort_groups, sort_rows
 
 FINE_BINS = 8_192
 _FINE_LOGIT = 16.0
+_SKETCH_BUCKETS = 4_096
 
 
 class Reliability(Kernel):
@@ -49,6 +51,30 @@ class Reliability(Kernel):
             count, squared, predicted = (tally(rows, cell, self.bins, term) for term in terms)
             sums = [count, total, squared, predicted]
         return np.stack([*sums, by_label[:, 1::2]], axis=-1)
+
+
+class IdSketch(Kernel):
+    """What it takes to estimate the number of distinct ids across partitions, to about 2%.
+
+    An id hashes to a bucket and to a place from 0 to 1 in it. Each bucket keeps its least place.
+    """
+
+    key = "id sketch"
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        hashes = rows.array(pl.col("id").hash())
+        least = np.ones((rows.group_count, _SKETCH_BUCKETS))
+        bucket = (hashes % np.uint64(_SKETCH_BUCKETS)).astype(int)
+        np.minimum.at(least, (group_index(rows.offsets), bucket), hashes / 2.0**64)
+        return least
+
+    def merge(self, parts: Array, offsets: Array) -> Array:
+        return reduce_groups(parts, offsets, np.minimum)
+
+    @staticmethod
+    def distinct(least: Array) -> Array:
+        """The likeliest number of ids, from a bucket's least place being exponential."""
+        return np.asarray(_SKETCH_BUCKETS * (least < 1).sum(axis=1) / least.sum(axis=1))
 
 
 def coarsen(fine: Array, bins: int) -> Array:

@@ -17,7 +17,7 @@ def _weighted_sums(terms: Array) -> Resampler:
     terms = np.where(undefined, 0.0, terms)
     if not undefined.any():
         return lambda weights: np.einsum("br,r...->b...", weights, terms)
-    return lambda weights: np.where(weights @ undefined > 0, np.nan, weights @ terms)
+    return lambda weights: np.where((weights > 0) @ undefined, np.nan, weights @ terms)
 
 
 class Sum(Reduction):

@@ -65,6 +65,15 @@ def test_quantile_calibration_has_nearly_equal_bins():
     assert streamed["observed"].to_list() == pytest.approx(exact["observed"].to_list(), abs=0.02)
 
 
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_streamed_calibration_bands_count_each_case_once(repeats):
+    cases = grouped("binary", 6000).select("label", "score", id=pl.int_range(pl.len()))
+    frame = pl.concat(cases.with_columns(fold=fold) for fold in range(repeats))
+    both = (ef.curves.calibration(rows, strategy="uniform") for rows in (frame.lazy(), cases))
+    streamed, once = (t.lazy().select(pl.col("upper") - pl.col("lower")).collect() for t in both)
+    assert_frame_equal(streamed, once, rel_tol=0.03)
+
+
 @pytest.mark.parametrize("order", ["shuffled", "sorted"])
 def test_one_score_in_most_rows_stays_exact_and_fills_no_range(order, monkeypatch):
     generator = np.random.default_rng(0)
