@@ -1,6 +1,6 @@
 """How often `diagnose` speaks about clean data, and how often it finds each planted fault.
 
-python benchmarks/false_alarms.py [--frames 20] [--seed 0]
+python benchmarks/false_alarms.py [--frames 16] [--seed 0]
 """
 
 import argparse
@@ -157,7 +157,7 @@ def applies(fault, task):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=20, help="for each task and design or fault")
+    parser.add_argument("--frames", type=int, default=16, help="for each task and design or fault")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng, frames = np.random.default_rng(arguments.seed), arguments.frames

@@ -69,11 +69,13 @@ def diagnose(preds: Frame, *, by: By = None, threshold: Threshold = None) -> Fra
         if name in query.schema:
             query.keep(name)
     own_keys = key_columns(query.schema)
-    run_keys = [key for key in own_keys if key not in ("split", *RESAMPLING_KEYS)]
-    slices = [name for name in dict.fromkeys(query.by) if name not in (*run_keys, "split")]
+    run_keys: list[str] = [key for key in own_keys if key not in ("split", *RESAMPLING_KEYS)]
+    slices: list[str] = [
+        name for name in dict.fromkeys(query.by) if name not in (*run_keys, "split")
+    ]
 
     def compute(table: Table) -> pl.DataFrame:
-        runs = list(_runs(table, own_keys, run_keys, slices))
+        runs: list[Run] = list(_runs(table, own_keys, run_keys, slices))
         level = FALSE_ALARM_RATE / (_TESTS * max(len(runs), 1))
         records = [
             (position, finding)

@@ -65,6 +65,7 @@ def test_a_unit_on_both_sides_is_leakage_but_row_positions_are_not():
 def test_repeats_are_not_new_data(with_ids):
     few = frame(design="test set", cases=30, fault="too_perfect")
     repeated = pl.concat(few.with_columns(repeat=repeat) for repeat in range(50))
+    repeated = repeated.with_columns(pl.col("id").cast(pl.String))
     assert codes(repeated if with_ids else repeated.drop("id")) == set()
     assert codes(repeated.drop("id", "repeat")) == {"too_perfect"}
 

@@ -22,13 +22,11 @@ def calibration(run: Run) -> Iterator[Finding]:
 def _probabilities(run: Run) -> Iterator[Finding]:
     """A likelihood-ratio test over the deciles; for several classes, of the top probability."""
     rows = run.rows
-    frame, event = rows.frame, "are positive"
+    frame, what, event = rows.frame, "Probabilities", "are positive"
     if rows.inputs.task == "multiclass":
         top = rows.highest_score.clip(0, 1)
-        frame, event = (
-            frame.with_columns(label=rows.label == rows.predicted, score=top),
-            "are right",
-        )
+        frame = frame.with_columns(label=rows.label == rows.predicted, score=top)
+        what, event = "Top probabilities", "are right"
     bins = curves.calibration(frame.select(pl.col("^(label|score|sample_weight)$")))
     predicted, observed, n = (bins[name].to_numpy() for name in ("predicted", "observed", "n"))
     share = n / n.sum()
@@ -42,7 +40,7 @@ def _probabilities(run: Run) -> Iterator[Finding]:
         worst = int((cases * divergence).argmax())
         yield Finding(
             "miscalibrated",
-            f"Probabilities are off by {gap:.3f} on average over their deciles: where they say "
+            f"{what} are off by {gap:.3f} on average over their deciles: where they say "
             f"{predicted[worst]:.1%}, {observed[worst]:.1%} of {n[worst]:,} rows {event}.",
             "Recalibrate on held-out rows (Platt scaling or isotonic regression) before reading "
             "the scores as probabilities.",

@@ -1,12 +1,13 @@
 """One candidate's rows, and how much independent data they hold."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from evalframe.frame.columns import RESAMPLING_KEYS
+from evalframe.frame.columns import POSITION_DTYPE, RESAMPLING_KEYS
 from evalframe.frame.rules import not_probability
 from evalframe.inference.codes import dense_codes
 from evalframe.inference.design import read_design
@@ -18,6 +19,8 @@ from evalframe.summaries.segments import Array, group_index
 CELL = "__cell"  # numbers the folds of all repeats
 
 _PERIODS_FOR_AUTOCORRELATION = 12
+_TAIL_ALLOWANCE = 24
+_ROWS_FOR_A_VARIANCE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +42,31 @@ class Run:
     def copies(self) -> Array:
         """For each row, how often its case was scored."""
         frame = self.rows.frame
+        if self.cells.height == 1:
+            return np.ones(frame.height)
+        has_ids = frame.schema.get("id", POSITION_DTYPE) != POSITION_DTYPE
+        if has_ids and "forecast_time" not in frame.columns:  # there an id may be a series
+            return _occurrences(frame["id"])
         design = read_design(self.cells, self.rows, single_row_folds=self.leave_one_out)
-        if design.positional or design.kind == "backtest":  # there an id may be a series
-            repeats = self.cells["repeat"].n_unique() if "repeat" in self.cells.columns else 1
-            return np.full(frame.height, float(max(design.unmatched_repeats, repeats)))
-        return _occurrences(frame["id"])
+        if design.kind != "backtest" and not design.positional:
+            return _occurrences(frame["id"])
+        repeats = self.cells["repeat"].n_unique() if "repeat" in self.cells.columns else 1
+        return np.full(frame.height, float(max(design.unmatched_repeats, repeats)))
+
+    @cached_property
+    def unit_rows(self) -> Array:
+        """For each row, how many rows its case or its `resample_unit` has."""
+        if "resample_unit" not in self.rows.frame.columns:
+            return self.copies
+        return np.asarray(np.maximum(self.copies, _occurrences(self.rows.frame["resample_unit"])))
 
     @cached_property
     def dependence(self) -> Array:
         """For each row, how many rows count as one piece of evidence with it."""
-        together = self.copies
-        if "resample_unit" in self.rows.frame.columns:
-            together = np.maximum(together, _occurrences(self.rows.frame["resample_unit"]))
-        if "forecast_time" in self.rows.frame.columns:
-            together = together * self.serial_inflation(self._loss, "forecast_time")
-        return together
+        if "forecast_time" not in self.rows.frame.columns:
+            return self.unit_rows
+        inflation = max(self.serial_inflation(term, "forecast_time") for term in self.errors)
+        return self.unit_rows * inflation
 
     @cached_property
     def cases(self) -> float:
@@ -101,44 +114,54 @@ class Run:
         """The weighted mean of a term for each row, and the variance of that mean."""
         mean = float((self.weight * term).mean())
         squares = (self.weight * (term - mean)) ** 2 * self.dependence
-        return mean, float(squares.sum()) / len(term) ** 2
+        few = len(term) < _ROWS_FOR_A_VARIANCE
+        return mean, math.inf if few else float(squares.sum()) / len(term) ** 2
 
     def fold_name(self, cell: int) -> str:
         """A cell in words, such as "repeat 1 fold 3"."""
         names = [key for key in RESAMPLING_KEYS if key in self.cells.columns]
         return " ".join(f"{key} {self.cells[key][cell]}" for key in names)
 
-    def serial_inflation(self, term: Array, time: str) -> float:
+    def serial_inflation(self, term: Array, time: str, *, at_ends: bool = False) -> float:
         """How many times autocorrelation raises the variance of a term's mean (Newey-West).
 
-        It is read from the first and the last third of the periods, each centred on its own, so
-        that drift between them does not hide itself.
+        `at_ends` reads it from the first and the last third of the periods, each centred on its
+        own, so that drift between them does not hide itself.
         """
-        known = self.rows.frame[time].is_not_null()
-        period, count = dense_codes(self.rows.frame[time].filter(known))
+        times = self.rows.frame[time]
+        known = np.flatnonzero(times.is_not_null().to_numpy())
+        period, count = dense_codes(times.drop_nulls())
         if count < _PERIODS_FOR_AUTOCORRELATION:
             return 1.0
-        sums, independent = [], 0.0
-        for end in first_and_last_third(period, count):
-            rows = np.flatnonzero(known.to_numpy())[end]
+        variance = degrees = independent = 0.0
+        for part in first_and_last_third(period, count) if at_ends else [period >= 0]:
+            rows = known[part]
             weight = self.weight[rows]
             centred = weight * (term[rows] - np.average(term[rows], weights=weight))
+            error, own_degrees = newey_west(np.bincount(period[part] - period[part].min(), centred))
+            variance, degrees = variance + error**2, degrees + own_degrees
             independent += (centred**2 * self.copies[rows]).sum()
-            sums.append(np.bincount(period[end] - period[end].min(), centred))
-        error, degrees = newey_west(np.concatenate(sums))
-        excess = max(error**2 / independent - 1, 0.0) if independent else 0.0
+        excess = max(variance / independent - 1, 0.0) if independent else 0.0
         # The excess is itself uncertain. This factor stands in for the tails of a t distribution.
-        return 1 + excess * (1 + 16 / degrees)
+        return 1 + excess * (1 + _TAIL_ALLOWANCE / degrees)
 
-    @property
-    def _loss(self) -> Array:
+    @cached_property
+    def errors(self) -> tuple[Array, Array]:
+        """Each row's error with its sign (for several classes, of the code), and its size."""
         rows = self.rows
-        if rows.inputs.task == "regression":
-            return np.asarray(rows.label - rows.score)
-        return np.asarray(rows.label != rows.predicted, float)
+        is_amount = rows.inputs.task == "regression"
+        guess = (
+            rows.score
+            if is_amount or (self.has_probabilities and rows.inputs.task == "binary")
+            else rows.predicted
+        )
+        error = np.subtract(guess, rows.label, dtype=float)
+        return error, np.abs(error) if is_amount else np.abs(error).clip(max=1)
 
 
 def _occurrences(values: pl.Series) -> Array:
+    if values.dtype == pl.String:  # hashing text is cheaper than sorting it
+        values = values.cast(pl.Categorical).to_physical()
     codes, _ = dense_codes(values)
     return np.bincount(codes).astype(float)[codes]
 

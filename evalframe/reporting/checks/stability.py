@@ -10,7 +10,7 @@ from scipy import special
 from evalframe.analysis.drift import drift as score_distances
 from evalframe.inference.codes import dense_codes
 from evalframe.reporting.checks.finding import Finding, tail
-from evalframe.reporting.checks.quality import measure
+from evalframe.reporting.checks.quality import DEPENDENCE, measure
 from evalframe.reporting.checks.run import CELL, Run, first_and_last_third
 
 _LEAST_ROWS = 20  # of a slice or a period, below which the closed forms are too rough
@@ -88,7 +88,9 @@ def drift(run: Run) -> Iterator[Finding]:
 
 
 def _drift_over(run: Run, name: str, column: str) -> Iterator[Finding]:
-    frame = run.frame.drop_nulls(column)
+    inflation = max(run.serial_inflation(term, column, at_ends=True) for term in run.errors)
+    frame = run.frame.with_columns(pl.Series(DEPENDENCE, run.unit_rows * inflation))
+    frame = frame.drop_nulls(column)
     early, late = first_and_last_third(*dense_codes(frame[column]))
     ends = frame.with_columns(pl.Series(_LATE, late)).filter(early | late)
     halves = measure(ends, run.rows.inputs, [_LATE], _LEAST_ROWS)
@@ -118,8 +120,8 @@ def _drift_over(run: Run, name: str, column: str) -> Iterator[Finding]:
             scores = rows.score
         else:
             scores = rows.predicted == code if rows.inputs.hard else rows.class_scores[code]
-        inflation = run.serial_inflation(scores.astype(float), column)
-        together = max(run.dependence.mean(), run.copies.mean() * inflation)
+        inflation = run.serial_inflation(scores.astype(float), column, at_ends=True)
+        together = max(run.unit_rows.mean(), run.copies.mean() * inflation)
         cases = 1 / (1 / halves.rows).sum() / together / (run.weight**2).mean()
         gap = distances.select(pl.col("ks").max()).item()
         yield Finding(
