@@ -19,7 +19,7 @@ from evalframe.frame.columns import (
     candidate_name,
     key_columns,
 )
-from evalframe.frame.labels import listing
+from evalframe.frame.labels import folded, listing
 from evalframe.frame.roles import ROLES
 from evalframe.summaries.inputs import infer_task
 
@@ -41,9 +41,19 @@ def read(source: Source) -> pl.LazyFrame:
     return ef.read(given.pop("files"), **given)
 
 
+def read_for(source: Source, arguments: dict[str, Any]) -> pl.LazyFrame:
+    """`read`, and spell `arguments["by"]` as the file does, whatever the case and spaces."""
+    preds = read(source)
+    names = preds.collect_schema().names()
+    spellings = {folded(name): name for name in names}
+    arguments["by"] = [n if n in names else spellings.get(folded(n), n) for n in arguments["by"]]
+    return preds
+
+
 def evaluate(source: Source, to: Output, *, spread: bool, **arguments: Any) -> None:
     """Write the metrics of each fold, or their spread."""
-    results = ef.evaluate(read(source), **arguments).collect()
+    preds = read_for(source, arguments)
+    results = ef.evaluate(preds, **arguments).collect()
     if not spread:
         to.write(results, layouts.values)
         return
@@ -56,7 +66,8 @@ def evaluate(source: Source, to: Output, *, spread: bool, **arguments: Any) -> N
 
 def intervals(source: Source, to: Output, **arguments: Any) -> None:
     """Write each metric with its interval."""
-    result = ef.intervals(read(source), **arguments).collect()
+    preds = read_for(source, arguments)
+    result = ef.intervals(preds, **arguments).collect()
     to.write(result, partial(layouts.intervals, level=arguments["level"]))
 
 
@@ -67,7 +78,8 @@ def compare(source: Source, to: Output, require: str | None, **arguments: Any) -
         arguments["metrics"] = metrics = metrics or list(margin)
         if require == "non_inferior" and (bare := [m for m in metrics if m not in margin]):
             raise ef.UsageError(f"--margin has no loss for {bare[0]}. Give one for each metric.")
-    result = ef.compare(read(source), **arguments).collect()
+    preds = read_for(source, arguments)
+    result = ef.compare(preds, **arguments).collect()
     to.write(result, partial(layouts.comparisons, level=arguments["level"]))
     if require:
         gate(result, require)

@@ -12,6 +12,7 @@ from rich.text import Text
 from evalframe.cli.messages import printable
 from evalframe.reporting.numerals import UNDEFINED, decimals_for, number, p_value, span
 
+_MOST_ROWS = 1_000  # of a table on a terminal
 _GAP = 2  # between columns
 _RULE_UNDER_HEADER = box.Box("    \n    \n ─  \n    \n    \n    \n    \n    \n")
 
@@ -26,6 +27,8 @@ def _numbers(column: pl.Series) -> list[str]:
 
 def table(console: Console, result: pl.DataFrame, keys: Sequence[str], title: str = "") -> None:
     """Print a frame. Columns that do not fit follow in another block, with the keys again."""
+    height = result.height
+    result = result.head(_MOST_ROWS) if console.is_terminal else result
     columns = {name: _cells(result[name], is_key=name in keys) for name in result.columns}
     if title:
         console.print(Text(printable(title), "bold"))
@@ -40,13 +43,19 @@ def table(console: Console, result: pl.DataFrame, keys: Sequence[str], title: st
             grid.add_row(*map(Text, row))
         console.print(grid)
         console.print()
+    if result.height < height:
+        say(
+            console,
+            f"The first {_MOST_ROWS:,} of {height:,} rows. For all, use -o or --format csv.",
+        )
 
 
 def _cells(column: pl.Series, *, is_key: bool) -> list[str]:
     if column.dtype.is_float() and not is_key:
         return _numbers(column)
     spec = "," if column.dtype.is_integer() and not is_key else ""
-    return ["" if value is None else printable(format(value, spec)) for value in column]
+    absent = UNDEFINED if is_key else ""
+    return [absent if value is None else printable(format(value, spec)) for value in column]
 
 
 def _blocks(columns: Columns, keys: Sequence[str], width: int) -> Iterator[list[str]]:

@@ -7,7 +7,7 @@ from rich.console import Console
 
 import evalframe as ef
 from evalframe.cli import layouts
-from evalframe.cli.commands import read
+from evalframe.cli.commands import read_for
 from evalframe.cli.messages import for_shell, printable, progress, tell
 from evalframe.cli.options import Format, Source
 from evalframe.cli.output import Output, check_output
@@ -20,7 +20,8 @@ _FINDINGS_SHOWN = 5
 def report(source: Source, path: str, format: Format | None, **arguments: Any) -> None:
     """Report on the files."""
     check_output(path, _SUFFIXES, source)
-    _deliver(read(source), path, format, **arguments)
+    preds = read_for(source, arguments)
+    _deliver(preds, path, format, **arguments)
 
 
 def demo(path: str, predictions: str | None, format: Format | None) -> None:

@@ -37,6 +37,10 @@ def test_evaluate_gives_what_the_verb_gives(run, options, expected):
     assert "good" in run(f"evaluate all.csv {options} --format table").stdout
 
 
+def test_by_is_found_whatever_its_case(run):
+    assert run("evaluate all.csv --by SHOP").stdout.startswith("model,fold,shop,")
+
+
 def test_per_class(run):
     Path("c.csv").write_text("y,pa,pb,pc\na,.8,.1,.1\nb,.6,.3,.1\nc,.1,.1,.8\n")
     line = "evaluate c.csv --label y --classes a=pa,b=pb,c=pc --per-class -m recall"

@@ -50,6 +50,13 @@ def test_a_terminal_shows_names_as_text(options):
         assert max(map(len, shown.splitlines())) <= 80
 
 
+@posix
+def test_a_terminal_is_not_flooded():
+    assert "first 1,000 of 1,200 rows" in on_a_terminal(
+        "evaluate", "all.csv", "--by", "id", "-m", "brier"
+    )
+
+
 def test_pipes_get_names_unchanged_and_errors_escape_them(run):
     write_odd_names()
     assert set(pl.read_csv(run("validate odd.parquet").stdout_bytes)["model"]) == set(NAMES)
