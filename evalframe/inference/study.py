@@ -30,7 +30,7 @@ class Study:
         if not self.samples:
             return
         values = Plan(rows.inputs, summaries_for(planned, rows.inputs)).compute(rows)
-        groups = Summarised(keys, np.diff(rows.offsets), values)
+        groups = self._groups = Summarised(keys, np.diff(rows.offsets), values)
         self._values, notes = score(table, groups, planned, named=named)
         self._notes = notes.series().to_numpy().reshape(self._values.shape)
         needs_probabilities = [bool(recipe.needs_probabilities) for _, recipe in planned]
@@ -53,6 +53,11 @@ class Study:
         groups = choice.evidence.samples[candidate].groups
         notes = self._notes[groups, choice.metric]
         if not np.isnan(choice.values[candidate]):
+            recipe = self.planned[choice.metric][1]
+            if recipe.remarks:  # these count rows, so they are made again for all cells together
+                parts = zip(recipe.needs, recipe.arguments(self._groups.values), strict=True)
+                whole = np.array([0, len(groups)])
+                return recipe.remarks(*(s.merge(value[groups], whole) for s, value in parts)).get(0)
             notes = notes[~np.isnan(self._values[groups, choice.metric])]
         return next((str(note) for note in notes if note), None)
 

@@ -203,6 +203,12 @@ def test_no_certainty_from_thin_data(method, label):
     assert row["lower"] is None or row["upper"] - row["lower"] > 0.4
 
 
+def test_clipped_rows_are_counted_over_all_folds():
+    wrong = pl.when(pl.col("id") < 20).then(1.0 - pl.col("label")).otherwise("score")
+    row = only(ef.intervals(in_folds(ONE).with_columns(score=wrong), "log_loss", resamples=39))
+    assert "clipped 20 of the rows" in row["note"]
+
+
 def test_margins_leave_default_probability_metrics_null():
     result = ef.intervals(in_folds(ONE).with_columns(pl.col("score") * 8 - 4), resamples=99)
     assert result.drop_nulls("value")["metric"].to_list() == ["roc_auc", "average_precision"]
