@@ -12,6 +12,7 @@ from evalframe.engine.table import MemoryTable, Table
 from evalframe.errors import MetricError, UsageError
 from evalframe.frame.columns import POSITION_DTYPE, RESAMPLING_KEYS, Frame
 from evalframe.frame.rules import key_rules
+from evalframe.inference.codes import dense_codes
 from evalframe.metrics.declaration import Metric
 from evalframe.metrics.lookup import MetricLike, resolve
 from evalframe.selection.trials import Origins
@@ -114,7 +115,7 @@ class HeldOut:
     def _codes(self, name: str) -> Array:
         if name not in self.rows.frame.columns:
             return np.zeros(self.rows.frame.height, np.int64)
-        return self.rows.array(pl.col(name).rank("dense").cast(pl.Int64))
+        return dense_codes(self.rows.frame[name])[0]
 
 
 def _without_training(frame: pl.DataFrame) -> pl.DataFrame:

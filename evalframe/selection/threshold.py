@@ -32,7 +32,7 @@ from evalframe.summaries.planner import Plan
 from evalframe.summaries.ranked import problems
 from evalframe.summaries.segments import Array
 from evalframe.summaries.steps import Problem
-from evalframe.summaries.sweep import Cuts, sweep
+from evalframe.summaries.sweep import Cuts, Place, map_cuts
 
 _COUNTS = ("tp", "fp", "fn", "tn")
 _CUT = "__cut"  # the column of the threshold that a row is assessed at
@@ -152,24 +152,23 @@ class _Search:
     ) -> tuple[float, Outcome]:
         """The threshold of one candidate and class, and its outcome."""
         choosing = trials.choosing
-        cuts = _cuts(side, scaled, choosing)
-        if cuts is None:
+        repeats = np.count_nonzero(np.bincount(trials.origins.repeat[choosing]))
+        weight = len(choosing) if side.weight is None else side.weight[choosing].sum()
+        if not weight:
             return np.nan, Outcome(np.nan, np.nan, None, ["undefined: no row has any weight"])
-        repeats = len(np.unique(trials.origins.repeat[choosing]))
-        total = cuts.cells[0].sum()
-        threshold, value, notes = self._best(cuts, repeats)
+        # A condition on counts is meant for one repeat of the rows that make the reported choice.
+        per_repeat = weight / repeats
+        threshold, value, notes = self._best(side, scaled, choosing, per_repeat)
         if np.isnan(threshold):
             return threshold, Outcome(value, np.nan, None, notes)
 
         assessed, at, count = [], [], 0
         for trial in trials:
             count += 1
-            if (part := _cuts(side, scaled, trial.choose)) is not None:
-                # A condition on counts is meant for as many rows as made the reported choice.
-                cut, _, _ = self._best(part, repeats * part.cells[0].sum() / total)
-                if not np.isnan(cut):
-                    assessed.append(trial.assess)
-                    at.append(np.full(len(trial.assess), cut))
+            cut, _, _ = self._best(side, scaled, trial.choose, per_repeat)
+            if not np.isnan(cut):
+                assessed.append(trial.assess)
+                at.append(np.full(len(trial.assess), cut))
         trials.note_failures(count - len(assessed), count)
         held_out = np.nan
         if assessed:
@@ -184,19 +183,44 @@ class _Search:
             ]
         return threshold, Outcome(value, held_out, trials.method, notes + trials.notes)
 
-    def _best(self, cuts: Cuts, count_divisor: float) -> tuple[float, float, list[str]]:
-        """The best threshold and its value, or NaN, and the notes on them."""
+    def _merit(self, cuts: Cuts, total: float) -> tuple[Array, Array, Array]:
+        """The goal's values; their merit, NaN where a condition fails; and where none fails."""
+        values = {metric.name: value_at(cuts, recipe) for metric, recipe in self.planned}
+        value = values[self.goal.name]
+        if not self.conditions:
+            return value, self.goal.merit(value), np.ones(len(value), bool)
+        counts = dict(zip(_COUNTS, cuts.cells.T / (cuts.cells[0].sum() / total), strict=True))
+        columns = {"threshold": cuts.threshold, **counts, **values}
+        table = pl.DataFrame({name: columns[name] for name in self.names}, nan_to_null=True)
+        met = table.select(pl.all_horizontal(self.conditions).fill_null(False)).to_numpy().ravel()
+        return value, np.where(met, self.goal.merit(value), np.nan), met
+
+    def _best(
+        self, side: Problem, scaled: dict[Hashable, Array], rows: Array, total: float
+    ) -> tuple[float, float, list[str]]:
+        """The best threshold of these rows and its value, or NaN, and the notes on them.
+
+        Conditions see the counts scaled to a sum of `total`.
+        """
+
+        def shortlist(cuts: Cuts, place: Place) -> Cuts:
+            """The best of a piece, with its first threshold and the first that is allowed."""
+            _, merit, met = self._merit(cuts, total)
+            kept = at_least(merit, np.fmax.reduce(merit))
+            kept[[0, met.argmax()]] = True
+            return cuts.take(np.flatnonzero(kept))
+
+        weight = None if side.weight is None else side.weight[rows]
+        problem = Problem(side.label[rows], side.score[rows], weight, np.array([0, len(rows)]))
+        scaled = {key: weights[rows] for key, weights in scaled.items()}
+        if not (pieces := map_cuts(shortlist, problem, from_infinity=True, scaled_weights=scaled)):
+            return np.nan, np.nan, []
+        cuts, notes = Cuts.concatenate(pieces), []
         with np.errstate(all="ignore"):
-            values = {metric.name: value_at(cuts, recipe) for metric, recipe in self.planned}
-        merit, notes = self.goal.merit(values[self.goal.name]), []
+            values, merit, met = self._merit(cuts, total)
+        if not met.any():
+            return np.nan, np.nan, ["undefined: no threshold meets the constraint"]
         if self.conditions:
-            counts = dict(zip(_COUNTS, cuts.cells.T / count_divisor, strict=True))
-            columns = {"threshold": cuts.threshold, **counts, **values}
-            table = pl.DataFrame({name: columns[name] for name in self.names}, nan_to_null=True)
-            met = table.select(pl.all_horizontal(self.conditions).fill_null(False)).to_series()
-            if not met.any():
-                return np.nan, np.nan, ["undefined: no threshold meets the constraint"]
-            merit = np.where(met.to_numpy(), merit, np.nan)
             notes.append(
                 "a constraint that is just met here holds on new rows only about half the time"
             )
@@ -212,7 +236,7 @@ class _Search:
             notes.append("it is best to flag nothing")
         if self.uses_odds:
             notes.append("in net_benefit the threshold also sets the costs: consider cost()")
-        return cuts.threshold[best], values[self.goal.name][best], notes
+        return cuts.threshold[best], values[best], notes
 
     def _assess(self, rows: Rows, side: Problem, assessed: Array, at: Array) -> dict[str, float]:
         """Each metric of the pooled decisions, where each row has a threshold of its own."""
@@ -230,28 +254,3 @@ class _Search:
         plan = Plan(inputs, (summary for recipe in recipes.values() for summary in recipe.needs))
         summaries = plan.compute(Rows(inputs, frame, np.array([0, frame.height])))
         return {name: recipe.value(summaries).item() for name, recipe in recipes.items()}
-
-
-def _cuts(side: Problem, scaled: dict[Hashable, Array], rows: Array) -> Cuts | None:
-    """The cells of these rows at infinity and at each score, or None if they have no weight."""
-    weight = None if side.weight is None else side.weight[rows]
-    if not len(rows) or (weight is not None and not weight.any()):
-        return None
-    table, _ = sweep(
-        Problem(side.label[rows], side.score[rows], weight, np.array([0, len(rows)])),
-        lambda cuts: [
-            cuts.threshold,
-            *cuts.cells.T,
-            *(c for k in scaled for c in cuts.scaled[k].T),
-        ],
-        pl.Schema({str(column): pl.Float64() for column in range(5 + 4 * len(scaled))}),
-        scaled_weights={key: weights[rows] for key, weights in scaled.items()},
-    )
-    swept = table.to_numpy()
-
-    def from_infinity(cells: Array) -> Array:
-        tp, fp, fn, tn = cells[-1]
-        return np.insert(cells.T, 0, [0, 0, tp + fn, fp + tn], axis=1).T
-
-    plain, *others = map(from_infinity, np.split(swept[:, 1:], 1 + len(scaled), axis=1))
-    return Cuts(np.insert(swept[:, 0], 0, np.inf), plain, dict(zip(scaled, others, strict=True)))

@@ -1,13 +1,15 @@
 """Columns computed at every distinct score of a ranking."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 
 from evalframe.summaries.segments import Array, offsets_of, reduce_groups
 from evalframe.summaries.steps import PieceSteps, Problem, map_steps
+
+T = TypeVar("T")
 
 
 class Cuts(NamedTuple):
@@ -17,8 +19,76 @@ class Cuts(NamedTuple):
     cells: Array
     scaled: Mapping[Hashable, Array]  # the cells under other weights
 
+    def take(self, rows: Array) -> "Cuts":
+        """These thresholds."""
+        scaled = {key: cells[rows] for key, cells in self.scaled.items()}
+        return Cuts(self.threshold[rows], self.cells[rows], scaled)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Cuts"]) -> "Cuts":
+        """One after another."""
+        scaled = {key: np.concatenate([p.scaled[key] for p in parts]) for key in parts[0].scaled}
+        threshold, cells = (np.concatenate([p[field] for p in parts]) for field in (0, 1))
+        return cls(threshold, cells, scaled)
+
+
+class Place(NamedTuple):
+    """Whose thresholds some `Cuts` are."""
+
+    start: int  # where they would begin if no scores tied
+    groups: slice
+    sizes: Array  # how many belong to each of those groups
+
 
 Tabulate: TypeAlias = Callable[[Cuts], Sequence[Array]]
+
+
+def map_cuts(
+    function: Callable[[Cuts, Place], T],
+    problem: Problem,
+    *,
+    from_infinity: bool = False,
+    scaled_weights: Mapping[Hashable, Array] | None = None,
+) -> list[T]:
+    """Apply `function` to the distinct scores of each group, a piece at a time and on all cores.
+
+    Rows without weight make no threshold. `from_infinity` starts each group with a threshold
+    that nothing passes.
+    """
+    scaled_weights = scaled_weights or {}
+    if problem.weight is not None and not problem.weight.all():
+        kept = problem.weight > 0
+        offsets = offsets_of(reduce_groups(kept, problem.offsets).astype(np.int64))
+        problem = Problem(problem.label[kept], problem.score[kept], problem.weight[kept], offsets)
+        scaled_weights = {key: weight[kept] for key, weight in scaled_weights.items()}
+
+    def cut(part: PieceSteps) -> tuple[Array, Array, Place]:
+        piece, start = part.piece, part.piece.rows.start
+        threshold, cells = piece.scores_of(piece.keys.take(part.last_row)), _cells(part)
+        sizes = np.diff(part.offsets)
+        if from_infinity:
+            begins = (problem.offsets[piece.groups] >= start) & (sizes > 0)
+            start += piece.groups.start + (not begins[0])
+            if len(first := part.offsets[:-1][begins]):
+                tp, fp, fn, tn = cells[first].T
+                threshold = np.insert(threshold, first, np.inf)
+                cells = np.insert(cells.T, first, [0 * tp, 0 * fp, tp + fn, fp + tn], axis=1).T
+                sizes += begins
+        return threshold, cells, Place(start, piece.groups, sizes)
+
+    scaled = {}
+    for key, weight in scaled_weights.items():
+        pieces, _ = map_steps(cut, problem._replace(weight=weight), every_score=True)
+        scaled[key] = {place.start: cells for _, cells, place in pieces}
+
+    def apply(part: PieceSteps) -> T:
+        threshold, cells, place = cut(part)
+        under_scales = {key: pieces[place.start] for key, pieces in scaled.items()}
+        with np.errstate(all="ignore"):
+            return function(Cuts(threshold, cells, under_scales), place)
+
+    # Asking for the order cuts the rows into the same pieces as the weighted passes did.
+    return map_steps(apply, problem, every_score=True, with_order=bool(scaled))[0]
 
 
 def sweep(
@@ -29,55 +99,22 @@ def sweep(
     from_infinity: bool = False,
     scaled_weights: Mapping[Hashable, Array] | None = None,
 ) -> tuple[pl.DataFrame, Array]:
-    """The columns that `tabulate` makes of each distinct score, and each group's number of rows.
-
-    Rows without weight make no threshold. `from_infinity` starts each group with a threshold
-    that nothing passes. NaN becomes null.
-    """
-    scaled_weights = scaled_weights or {}
-    if problem.weight is not None and not problem.weight.all():
-        kept = problem.weight > 0
-        offsets = offsets_of(reduce_groups(kept, problem.offsets).astype(np.int64))
-        problem = Problem(problem.label[kept], problem.score[kept], problem.weight[kept], offsets)
-        scaled_weights = {key: weight[kept] for key, weight in scaled_weights.items()}
-
-    def cells_by_piece(part: PieceSteps) -> tuple[int, Array]:
-        return part.piece.rows.start, _cells(part)
-
-    # Asking for the order makes every pass cut the rows into the same pieces.
-    scaled = {
-        key: dict(map_steps(cells_by_piece, problem._replace(weight=weight), every_score=True)[0])
-        for key, weight in scaled_weights.items()
-    }
-    # Each piece writes where its rows start. The pages that ties leave unused are never touched.
+    """The columns that `tabulate` makes in `map_cuts`, NaN as null, and each group's height."""
+    # Each piece writes at its own start. The pages that ties leave unused are never touched.
     capacity = len(problem.label) + from_infinity * len(problem.offsets)
     columns = [np.empty(capacity, dtype.to_python()) for dtype in schema.dtypes()]
 
-    def fill(part: PieceSteps) -> tuple[slice, slice, Array]:
-        piece, start = part.piece, part.piece.rows.start
-        threshold, cells = piece.scores_of(piece.keys.take(part.last_row)), _cells(part)
-        sizes = np.diff(part.offsets)
-        if from_infinity:
-            begins = (problem.offsets[piece.groups] >= start) & (sizes > 0)
-            first = part.offsets[:-1][begins]
-            tp, fp, fn, tn = cells[first].T
-            nothing = np.array([0 * tp, 0 * fp, tp + fn, fp + tn])
-            threshold = np.insert(threshold, first, np.inf)
-            cells = np.insert(cells.T, first, nothing, axis=1).T
-            sizes += begins
-            start += piece.groups.start + (not begins[0])
-        written = slice(start, start + len(threshold))
-        cuts = Cuts(threshold, cells, {key: pieces[start] for key, pieces in scaled.items()})
-        with np.errstate(all="ignore"):
-            for column, values in zip(columns, tabulate(cuts), strict=True):
-                column[written] = values
-        return written, piece.groups, sizes
+    def fill(cuts: Cuts, place: Place) -> tuple[slice, Place]:
+        written = slice(place.start, place.start + len(cuts.threshold))
+        for column, values in zip(columns, tabulate(cuts), strict=True):
+            column[written] = values
+        return written, place
 
-    pieces, _ = map_steps(fill, problem, every_score=True, with_order=bool(scaled))
+    pieces = map_cuts(fill, problem, from_infinity=from_infinity, scaled_weights=scaled_weights)
     sizes = np.zeros(len(problem.offsets) - 1, np.int64)
-    for _, groups, piece_sizes in pieces:
-        sizes[groups] += piece_sizes
-    return _join(columns, [written for written, _, _ in pieces], schema), sizes
+    for _, place in pieces:
+        sizes[place.groups] += place.sizes
+    return _join(columns, [written for written, _ in pieces], schema), sizes
 
 
 def _cells(part: PieceSteps) -> Array:

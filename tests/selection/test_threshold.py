@@ -203,8 +203,8 @@ def test_each_class_against_the_rest():
 
 
 def test_leave_one_out_sweeps_a_bounded_number_of_times(monkeypatch):
-    calls, sweep = [], module.sweep
-    monkeypatch.setattr(module, "sweep", lambda *a, **k: calls.append(1) or sweep(*a, **k))
+    calls, sweep = [], module.map_cuts
+    monkeypatch.setattr(module, "map_cuts", lambda *a, **k: calls.append(1) or sweep(*a, **k))
     row = only(ef.best_threshold(simulate(20_000, folds=20_000), "f1"))
     assert len(calls) == 21 and "20 blocks" in row["note"]
     assert 0 < row["optimism"] < 0.01
