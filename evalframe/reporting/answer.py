@@ -45,7 +45,8 @@ def answer(scope: Scope, standings: Standings, pairs: pl.DataFrame) -> Answer:
         result, evidence = _by_rank(scope, standings.ranks, rivals[0])
     else:
         result, evidence = _by_value(scope, standings, rivals)
-    certainty = _certainty(rivals, evidence) + _against_baseline(scope, standings, rivals)
+    certainty = _certainty(rivals, len(standings.ranked) - 1, evidence)
+    certainty += _against_baseline(scope, standings, rivals)
     tested = any(map(_tested, rivals))
     clear = all(pair["verdict"] == "better" for pair in rivals) if tested else None
     return Answer(result, f"{certainty}.", leader, clear)
@@ -112,17 +113,19 @@ def _by_rank(scope: Scope, ranks: pl.DataFrame, pair: Record) -> tuple[str, str]
     )
 
 
-def _certainty(rivals: list[Record], evidence: str) -> str:
+def _certainty(rivals: list[Record], others: int, evidence: str) -> str:
     nearest = rivals[0]
     beaten = [pair["baseline"] for pair in rivals if pair["verdict"] == "better"]
     open_ = [pair["baseline"] for pair in rivals if pair["verdict"] != "better"]
     if not _tested(nearest):
         return f"Whether they differ by more than noise cannot be tested: {_why(nearest)}"
     if not open_:
-        lead = "That lead" if len(rivals) == 1 else f"Its lead over all {len(rivals)} models tested"
+        whom = "every other model" if len(rivals) == others else f"the {len(rivals)} models tested"
+        lead = "That lead" if others == 1 else f"Its lead over {whom}"
         return f"{lead} is more than noise ({evidence})"
     if nearest["verdict"] == "better":
-        return f"That lead is more than noise ({evidence}), but it is not shown to beat {listed(open_)}"
+        but = f"but that over {listed(open_)} is not shown to be"
+        return f"That lead is more than noise ({evidence}), {but}"
     though = f", though {nearest['model']} is clearly ahead of {listed(beaten)}" if beaten else ""
     return f"That difference cannot be told from noise ({evidence}){though}"
 
@@ -144,7 +147,7 @@ def _against_baseline(scope: Scope, standings: Standings, rivals: list[Record]) 
         verdict = "cannot be tested"
     elif pair["p_adjusted"] is not None:
         verdict += f" ({p_value(pair['p_adjusted'], named=True)})"
-    return f"; its lead of {gap} over the baseline, {scope.baseline}, {verdict}"
+    return f"; against the baseline, {scope.baseline}, it leads by {gap}, which {verdict}"
 
 
 def _one_model(scope: Scope, standings: Standings, name: str) -> Answer:

@@ -89,13 +89,9 @@ def depends_on_size(metric: Metric) -> bool:
     return top_rows or metric.base_name == "max_error" or metric.expression is not None
 
 
-def reaching(value: str) -> list[pl.Expr]:
-    """The bounds of a sample's interval, widened where they miss the value from all rows."""
-    lower, upper = pl.col("lower"), pl.col("upper")
-    return [
-        pl.when(lower > pl.col(value)).then(value).otherwise(lower).alias("lower"),
-        pl.when(upper < pl.col(value)).then(value).otherwise(upper).alias("upper"),
-    ]
+def moved(exact: str, sampled: str) -> pl.Expr:
+    """The bounds of a sample's interval, moved to lie around the value from all rows."""
+    return pl.col("lower", "upper") + (pl.col(exact) - pl.col(sampled))
 
 
 def _size_bound(scope: Scope) -> pl.Expr:
@@ -132,11 +128,14 @@ def _estimates(scope: Scope, folds: pl.DataFrame) -> pl.DataFrame:
     if scope.held.sampled:
         unfit = _size_bound(scope)
         on_sample = pl.when(unfit).then(pl.lit(SIZE_BOUND)).otherwise("in the sample, " + note)
+        least, most = (
+            pl.col("metric").replace_strict({m.name: float(m.range[end]) for m in scope.metrics})
+            for end in (0, 1)
+        )
         board = board.with_columns(
-            lower=pl.when(~unfit).then("lower"),
-            upper=pl.when(~unfit).then("upper"),
+            pl.when(~unfit).then(moved("value", "value_loaded").clip(least, most)),
             note=pl.coalesce("note", on_sample),
-        ).with_columns(reaching("value"))
+        )
     else:  # `intervals` pools the folds where their own values are of no use
         pooled = note.str.contains("the folds are pooled", literal=True)
         board = board.with_columns(

@@ -52,7 +52,7 @@ def latex(text: object) -> str:
     >>> print(latex("50%_x"))
     50\%\_x
     """
-    return re.sub("-(?=-)", "-{}", _one_line(text)).translate(_LATEX)
+    return "-{}-".join(part.translate(_LATEX) for part in _one_line(text).split("--"))
 
 
 def _one_line(text: object) -> str:

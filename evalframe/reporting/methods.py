@@ -1,7 +1,7 @@
 """How each figure of a report was computed, in words."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import comb
 
 import polars as pl
@@ -47,9 +47,8 @@ def facts(scope: Scope, standings: Standings) -> list[str]:
     if scope.groups:
         found.append(counted(scope.datasets, "data set"))
     rows = int(own["n"].sum())
-    found.append(
-        f"{counted(rows, 'prediction')}{' by ' + own['model'][0] if _uneven(standings) else ' each' * (len(scope.names) > 1)}"
-    )
+    whose = f" by {standings.order[0]}" if _uneven(standings) else " each" * (len(scope.names) > 1)
+    found.append(counted(rows, "prediction") + whose)
     if "positives" in own.columns:
         found.append(f"{100 * int(own['positives'].sum()) / rows:.3g}% positive")
     folds, repeats = (own[k].n_unique() if k in own else 1 for k in reversed(RESAMPLING_KEYS))
@@ -114,7 +113,7 @@ def sample(scope: Scope) -> str:
         f"The models' values and their differences are exact, from all {held.total:,} held-out "
         f"rows. Intervals, p-values, trivial baselines, groups, curves and counts use a sample of "
         f"{held.rows.height:,} ({100 * held.rows.height / held.total:.3g}%), {chosen}. Intervals "
-        "keep the sample's width, and are widened where they miss the exact value, so a real "
+        "lie around the exact values but keep the sample's width, so a small but real "
         "difference can be reported as inconclusive."
         + f" {findings}."
         * (every.total != held.total)
@@ -138,7 +137,7 @@ def _threshold(scope: Scope) -> str:
     given = scope.threshold
     if isinstance(given, pl.Expr):
         value = f"the expression {given}"
-    elif given is None or isinstance(given, int | float):
+    elif not isinstance(given, Mapping):
         value = f"{DEFAULT_THRESHOLD if given is None else given:g}"
     else:
         value = "the model's own threshold: " + ", ".join(

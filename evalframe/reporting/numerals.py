@@ -19,7 +19,7 @@ def decimals_for(values: Iterable[float | None], widths: Iterable[float | None] 
     size, width = _magnitude(values), _magnitude(widths)
     if width is None:
         return 2 if size is None else max(2 - size, 0)
-    return max(1 - width, 2 if size is None or size <= 0 else 0)
+    return max(1 - width, 0)
 
 
 def _magnitude(values: Iterable[float | None]) -> int | None:

@@ -1,9 +1,10 @@
 """A report as one HTML file that needs no network."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import altair as alt
+import polars as pl
 from altair.utils.schemapi import debug_mode
 from markupsafe import Markup
 
@@ -20,6 +21,7 @@ class Figure(NamedTuple):
     title: str
     caption: str
     spec: Markup | None
+    panels: int = 1
 
 
 def page(sections: Sequence[Section], **values: Any) -> str:
@@ -47,7 +49,12 @@ def page(sections: Sequence[Section], **values: Any) -> str:
 def _figure(draw: Callable[[], Chart]) -> Figure:
     # Validation would take longer than the statistics; the tests validate these specs instead.
     with debug_mode(False), alt.data_transformers.enable("default", max_rows=None):
-        spec = draw().to_dict(validate=False)
+        chart = draw()
+        spec = chart.to_dict(validate=False)
     title = spec.pop("title")
-    heading, caption = (" ".join(title.get(part, [])) for part in ("text", "subtitle"))
-    return Figure(heading, caption, Markup(script_json(spec)))
+    first, *rest = title.get("subtitle") or [""]
+    if rest and not first.endswith(".") and rest[0][0].isupper():  # the name of a model or group
+        first += "."
+    panels = cast(pl.DataFrame, chart.data)["_panel"].n_unique()
+    heading, caption = " ".join(title["text"]), " ".join([first, *rest])
+    return Figure(heading, caption, Markup(script_json(spec)), panels)

@@ -3,7 +3,9 @@
 from itertools import combinations
 from math import comb
 
+import numpy as np
 import polars as pl
+from scipy.special import ndtr, ndtri
 
 from evalframe.engine.query import By
 from evalframe.errors import SchemaError, UsageError
@@ -14,10 +16,11 @@ from evalframe.reporting.leaderboard import (
     SIZE_BOUND,
     Standings,
     depends_on_size,
-    reaching,
+    moved,
     with_baseline,
 )
 from evalframe.reporting.scope import LEVEL, Scope, in_order, named
+from evalframe.stats.multiplicity import adjust_p_values
 
 MOST_COMPARED = 50
 UNPAIRED = "no test: they were scored on different rows"
@@ -43,13 +46,13 @@ def compare_all(scope: Scope, standings: Standings) -> pl.DataFrame:
     if scope.held.sampled and depends_on_size(standings.lead):
         pairs = _untested(standings, names[1:], SIZE_BOUND)
     else:
-        pairs = paired(scope, scope.rows_of(names), standings.lead)
-        pairs = _against_leader(scope, standings, names) if pairs is None else pairs
+        together = paired(scope, scope.rows_of(names), standings.lead)
+        pairs = _against_leader(scope, standings, names) if together is None else together
     pairs = _higher_placed_first(pairs.select(_SCHEMA.names()), names)
+    if scope.held.sampled:
+        pairs = _with_exact_differences(pairs, standings)
     if pairs.height < (family := comb(len(standings.ranked), 2)):
         pairs = bonferroni(pairs, family)
-    if scope.held.sampled:
-        pairs = _with_values(pairs, standings).with_columns(reaching("difference"))
     return pairs.sort(in_order("model", names), in_order("baseline", names))
 
 
@@ -86,7 +89,26 @@ def paired(
 
 def bonferroni(pairs: pl.DataFrame, family: int) -> pl.DataFrame:
     """Adjust comparisons that were picked from a larger family."""
-    adjusted = (pl.col("p_value") * family).clip(upper_bound=1)
+    return _readjusted(pairs, (pl.col("p_value") * family).clip(upper_bound=1))
+
+
+def _with_exact_differences(pairs: pl.DataFrame, standings: Standings) -> pl.DataFrame:
+    """A sample's tests around the differences from all rows.
+
+    Where the sample overstates a difference, its z shrinks by as much. It never grows.
+    """
+    pairs = _with_values(pairs.with_columns(sampled="difference"), standings)
+    kept = (pairs["difference"] / pairs["sampled"]).fill_nan(1).clip(0, 1).to_numpy()
+    p_values = pairs["p_value"].to_numpy()
+    p_values = np.maximum(p_values, 2 * ndtr(kept * ndtri(p_values / 2)))
+    pairs = pairs.with_columns(
+        moved("difference", "sampled"), p_value=pl.Series(p_values, nan_to_null=True)
+    )
+    adjusted = pl.Series(adjust_p_values(p_values, "holm"), nan_to_null=True)
+    return _readjusted(pairs.drop("sampled"), pl.lit(adjusted))
+
+
+def _readjusted(pairs: pl.DataFrame, adjusted: pl.Expr) -> pl.DataFrame:
     verdict = pl.when(adjusted <= 1 - LEVEL).then("verdict").otherwise(pl.lit("inconclusive"))
     return pairs.with_columns(p_adjusted=adjusted, verdict=verdict)
 

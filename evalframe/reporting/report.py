@@ -15,15 +15,16 @@ from evalframe.engine.query import By, Threshold
 from evalframe.errors import UsageError
 from evalframe.files import write_whole
 from evalframe.metrics.lookup import Metrics
-from evalframe.reporting import methods
+from evalframe.reporting import methods, sections
 from evalframe.reporting.answer import answer
 from evalframe.reporting.diagnose import diagnose
+from evalframe.reporting.draft import Draft
+from evalframe.reporting.figures import illustrated
 from evalframe.reporting.leaderboard import stand
 from evalframe.reporting.markup import render
 from evalframe.reporting.page import page
 from evalframe.reporting.pairs import compare_all
 from evalframe.reporting.scope import LEVEL, Scope
-from evalframe.reporting.sections import Tabulator
 from evalframe.reporting.slices import slice_up
 
 FORMAT_VERSION = 1
@@ -51,7 +52,7 @@ def report(
         threshold: As for `evaluate`. The slider starts there.
 
     >>> print(report(cases).answer)
-    The model scores 0.81 on ROC AUC (95% interval 0.29–0.98). That cannot be told from the best
+    The model scores 0.81 on ROC AUC (95% interval 0.33–0.97). That cannot be told from the best
     trivial baseline, which scores 0.50.
     """
     if not isinstance(title, str | None):
@@ -68,7 +69,7 @@ class Report:
         leaderboard: `model`, `dataset` if there are several, `metric`, `value`, `lower`, `upper`,
             `method`, `note`, `basis` and `trivial`; the best model first, trivial baselines last.
         comparisons: Pairs on the leading metric, the higher placed `model` minus `baseline`.
-        findings: The result of `diagnose` for the best eight models.
+        findings: The result of `diagnose` for the best eight models, the baseline among them.
     """
 
     def __init__(self, scope: Scope, title: str | None = None) -> None:
@@ -84,21 +85,16 @@ class Report:
         opening = answer(scope, standings, self.comparisons)
         self.answer = opening.text
 
-        slices, parts = slice_up(scope, standings), Tabulator(scope, standings)
-        if len(scope.names) > len(standings.featured):
-            parts.left_out.append(
-                f"Findings, curves and the slider: {len(standings.featured)} of "
-                f"{len(scope.names):,} models, from the top of the leaderboard."
-            )
-        sections = [
-            parts.leaderboard(),
-            *parts.comparisons(self.comparisons),
-            parts.findings(self.findings),
-            *parts.groups(slices),
-            *parts.sections(),
+        slices, draft = slice_up(scope, standings), Draft(scope, standings)
+        body = [
+            sections.leaderboard(draft),
+            *sections.comparisons(draft, self.comparisons),
+            sections.diagnosis(draft, self.findings),
+            *sections.groups(draft, slices),
+            *illustrated(draft),
         ]
         terms = methods.methods(scope, standings, self.comparisons)
-        self._sections = sections + methods.method_sections(terms, parts.left_out)
+        self._sections = body + methods.method_sections(terms, draft.left_out)
         self._opening = {
             "title": self.title,
             "answer": opening,
@@ -115,7 +111,7 @@ class Report:
             "comparisons": self.comparisons,
             "findings": self.findings,
             **({} if standings.ranks is None else {"ranks": standings.ranks}),
-            **parts.data,
+            **draft.data,
         }
         self._slices = slices
         self._summary: dict[str, Any] = {
@@ -134,7 +130,7 @@ class Report:
             "rows": scope.held.total,
             "sampled_rows": scope.held.rows.height if scope.held.sampled else None,
             "methods": dict(terms),
-            "left_out": parts.left_out,
+            "left_out": draft.left_out,
         }
 
     def to_html(self) -> str:

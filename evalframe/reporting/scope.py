@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from evalframe.engine.query import By, Query, Threshold, as_list, schema_of
-from evalframe.errors import UsageError
+from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import (
     RESAMPLING_KEYS,
     Frame,
@@ -35,6 +35,8 @@ class Scope:
         held: The rows that models are judged on, in memory: each candidate's test rows (or else
             its validation rows) at its largest `train_size`, without those two columns.
         all_held: The same rows, never sampled.
+        runs: The keys of the held-out rows, folds apart.
+        names: The candidates that have held-out rows. The others are `unjudged`.
     """
 
     def __init__(
@@ -67,6 +69,7 @@ class Scope:
         self.candidates = self.runs.select(candidate_columns(self.runs.columns)).unique()
         self.candidates = self.candidates.sort(self.candidates.columns)
         self.names: list[str] = named(self.candidates)["model"].to_list()
+        self.unjudged = sorted(set(named(self._largest)["model"]) - set(self.names))
         self.baseline = None
         if baseline is not None:
             self.baseline = _find_baseline(self.candidates, self.names, str(baseline))
@@ -86,6 +89,8 @@ class Scope:
         keys = [key for key in key_columns(head.columns) if key not in RESAMPLING_KEYS]
         del head
         census = frame.group_by(keys).agg(pl.len().cast(pl.Int64).alias(_COUNT)).collect()
+        if census["model"].has_nulls():
+            raise SchemaError("model is null in some rows. Name their model, or drop those rows.")
         self._largest = _at_largest_size(census)
         self.runs = _held_out(self._largest)
         self.datasets: int = self.runs["dataset"].n_unique() if "dataset" in keys else 1
@@ -136,7 +141,7 @@ class Scope:
         rows, wanted = self.held.rows if rows is None else rows, set(names)
         if wanted >= set(self.names) and self.runs.height == self._largest.height:
             return rows
-        return rows.filter(_name(rows.columns).is_in(wanted))
+        return rows.filter(candidate_name(rows.columns).is_in(wanted))
 
     @cached_property
     def full_size(self) -> pl.DataFrame:
@@ -164,16 +169,12 @@ def among(frame: Frame, keys: pl.DataFrame) -> Frame:
 def named(results: pl.DataFrame) -> pl.DataFrame:
     """Results with the whole name of each candidate as their `model`, and no parameters."""
     others = results.drop(*candidate_columns(results.columns), "split", "train_size", strict=False)
-    return results.select(_name(results.columns).alias("model")).hstack(others)
+    return results.select(candidate_name(results.columns).alias("model")).hstack(others)
 
 
 def in_order(column: str, values: Sequence[str]) -> pl.Expr:
     """A key that sorts a column of text in the order of `values`."""
     return pl.col(column).cast(pl.Enum(values))
-
-
-def _name(columns: list[str]) -> pl.Expr:
-    return candidate_name(columns).fill_null("missing")
 
 
 def _run(census: pl.DataFrame) -> list[str]:

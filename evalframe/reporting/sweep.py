@@ -77,7 +77,7 @@ def sweep(scope: Scope, names: list[str]) -> Sweep:
     own = [m for m in scope.metrics if binary and _follows_threshold(scope, m)]
     shown = {metric.name: metric for metric in [*map(get, _SLIDER_METRICS), *own]}
     at = np.concatenate([*grid, *(stop.thresholds for stop in stops), [np.inf]])
-    metrics = [*shown.values(), *["fpr"] * ("fpr" not in shown)]
+    metrics = ({"fpr": get("fpr")} | shown).values()
     table = named(thresholds(rows, metrics, at=at, by=by, pooled=True))
     slider = _slider(scope, table, stops, list(shown), names) if binary else None
     return Sweep(rows, table, probabilities, slider)
@@ -86,12 +86,13 @@ def sweep(scope: Scope, names: list[str]) -> Sweep:
 def _against_the_rest(scope: Scope, rows: pl.DataFrame) -> pl.DataFrame:
     classes, code = scope.inputs.classes, scope.inputs.label
     counts = np.bincount(rows.select(code).to_series().to_numpy(), minlength=len(classes))
+    scores = rows["score"].struct.unnest()  # taken by position, as a class may be called "*"
     commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_PANELS]).tolist()
     return pl.concat(
         rows.with_columns(
             pl.lit(classes[place], pl.Enum([classes[p] for p in commonest])).alias("class"),
             label=code == place,
-            score=pl.col("score").struct[place].cast(pl.Float64),
+            score=scores.to_series(place).cast(pl.Float64),
         )
         for place in commonest
     )
@@ -101,7 +102,7 @@ def _quantiles(scores: pl.Series, count: int) -> Array:
     """Up to about `count` scores, evenly spread by rank, with the lowest and highest."""
     some = np.sort(scores.gather_every(len(scores) // _QUANTILE_ROWS + 1).to_numpy())
     chosen = some[np.linspace(0, len(some) - 1, min(count, len(some))).round().astype(int)]
-    return np.append(chosen, [scores.min(), scores.max()]).astype(float)  # type: ignore[arg-type]
+    return np.append(chosen, [scores.min(), scores.max()]).astype(float)
 
 
 def _follows_threshold(scope: Scope, metric: Metric) -> bool:

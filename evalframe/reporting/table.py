@@ -94,7 +94,10 @@ def by_metric(
     groups = [key for key in keys if key not in candidate]
     labels = results.select(
         *[candidate_name(keys).alias("model")] * bool(candidate),
-        *(as_text(key, schema[key]).fill_null("all" if key == "class" else None) for key in groups),
+        *(
+            as_text(key, schema[key]).fill_null("all" if key == "class" else UNDEFINED)
+            for key in groups
+        ),
     )
     records = results.fill_nan(None).to_dicts()
     cells: dict[tuple[str, ...], dict[str, Cell]] = {}

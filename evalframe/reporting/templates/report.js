@@ -1,5 +1,12 @@
 const dataOf = script => JSON.parse(script.textContent);
 
+// As many panels side by side as fit, in even rows. A narrow screen shrinks two to its width.
+function arrangePanels(chart, spec) {
+  const panels = Number(chart.dataset.panels);
+  const fitting = Math.max(2, Math.floor((chart.clientWidth - 50) / (spec.spec.width + 25)));
+  spec.columns = Math.ceil(panels / Math.ceil(panels / fitting));
+}
+
 // Each chart's `drawn` is the promise of vegaEmbed.
 const config = {
   font: getComputedStyle(document.body).fontFamily,
@@ -11,6 +18,7 @@ const config = {
 };
 for (const chart of document.querySelectorAll(".chart")) {
   const spec = dataOf(chart.nextElementSibling);
+  if (spec.facet) arrangePanels(chart, spec);
   chart.drawn = vegaEmbed(chart, spec, { renderer: "svg", actions: false, config });
 }
 
