@@ -111,7 +111,7 @@ def calibration(
 
     Bins hold equal numbers of rows ("quantile") or are equally wide ("uniform"). Tied scores share
     a bin, and empty bins are left out. The band is Wilson's, on the bin's effective number of
-    cases: unequal weights lower it, and so does an id that comes up in several folds.
+    cases: unequal weights lower it, and so does an id or a `resample_unit` with several rows.
 
     >>> calibration(cases, bins=2).select("bin", "observed", "n").rows()
     [(0, 0.25, 4), (1, 0.75, 4)]

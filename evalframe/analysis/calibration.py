@@ -16,9 +16,7 @@ from evalframe.metrics.expression import improbable
 from evalframe.metrics.options import BINS
 from evalframe.metrics.recipes import CALIBRATE
 from evalframe.stats.proportions import wilson
-from evalframe.summaries.aggregate import Aggregate
-from evalframe.summaries.base import Summary
-from evalframe.summaries.reliability import FINE_BINS, IdSketch, Reliability, coarsen
+from evalframe.summaries.reliability import FINE_BINS, Reliability, UnitSketch, coarsen
 
 _COLUMNS = {
     "bin": pl.Int64,
@@ -41,25 +39,30 @@ def calibration_table(
     if not BINS.accepts(bins):
         raise UsageError(f"bins must be {BINS.words}, not {bins!r}.")
     folds_merged = "fold" in query.schema and "fold" not in query.keys
-    ids_may_recur = folds_merged and query.schema.get("id", POSITION_DTYPE) != POSITION_DTYPE
-    if ids_may_recur:
-        query.keep("id")
+    unit = None  # the column whose values are the independent cases, if rows are not
+    if "resample_unit" in query.schema:
+        unit = query.keep("resample_unit")
+    elif folds_merged and query.schema.get("id", POSITION_DTYPE) != POSITION_DTYPE:
+        unit = query.keep("id")
 
     def compute(table: Table) -> pl.DataFrame:
         in_memory = isinstance(table, MemoryTable)
         exact = in_memory or strategy == "uniform"
-        binned = Reliability(bins, strategy) if exact else Reliability(FINE_BINS, "fine")
-        cases: Summary = Aggregate("cases", pl.col("id").n_unique()) if in_memory else IdSketch()
-        groups = table.summarise([binned, improbable(inputs), *[cases] * ids_may_recur])
+        sketches: list[UnitSketch] = []
+        if in_memory:
+            binned = Reliability(bins, strategy, unit)
+        else:
+            binned = Reliability(bins, strategy) if exact else Reliability(FINE_BINS, "fine")
+            sketches = [] if unit is None else [UnitSketch(unit)]
+        groups = table.summarise([binned, improbable(inputs), *sketches])
         require_probabilities("curves.calibration", CALIBRATE, groups, inputs)
         sums = groups.values[binned.key] if exact else coarsen(groups.values[binned.key], bins)
 
         group, code, cell = np.nonzero(sums[..., 1] > 0)
         rows, weight, squared_weight, predicted, observed = sums[group, code, cell].T
         effective = weight**2 / squared_weight
-        if ids_may_recur:
-            found = groups.values[cases.key]
-            distinct = found if in_memory else IdSketch.distinct(found)
+        if sketches:
+            distinct = UnitSketch.distinct(groups.values[UnitSketch.key])
             effective *= (distinct / groups.sizes.clip(1)).clip(max=1)[group]
         lower, upper = wilson(observed / weight, effective, level)
         values = (cell, predicted / weight, observed / weight, rows, lower, upper)

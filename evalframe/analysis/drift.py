@@ -18,6 +18,10 @@ from evalframe.summaries.reliability import quantile_edges
 from evalframe.summaries.segments import Array
 
 _PSI_BINS = 10
+# Text that starts with the day or the month.
+_OUT_OF_ORDER = (
+    r"(?i)^(\d\d?[-/. ]\w|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(\b|u|ch|il|e|y|t|o))"
+)
 _LEAST_SHARE = 1e-4  # stands in for an empty bin, whose logarithm is infinite
 
 
@@ -50,6 +54,11 @@ def drift(preds: Frame, *, period: str | pl.Expr, by: By = None, pooled: bool = 
         keys, rows = table.groups()
         if keys[name].has_nulls():
             raise SchemaError(f"The period {name!r} is null in some rows. Filter them out.")
+        if keys.schema[name] == pl.String and keys[name].str.contains(_OUT_OF_ORDER).any():
+            raise SchemaError(
+                f"The period {name!r} is text such as {keys[name][0]!r}, which does not sort in "
+                "time order. Give numbers, dates, or text such as 2024-01-31."
+            )
         # The groups are sorted and this sort is stable: a series starts with its first period.
         _, order, series = sorted_runs(keys.select(*others, __series=pl.repeat(0, pl.len())))
         scores = _scores(rows)

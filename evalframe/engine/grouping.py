@@ -1,5 +1,6 @@
 """Bringing the rows of each group together."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -105,3 +106,9 @@ def _from_shuffled(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Group
     columns = lists.drop(keys).get_columns()
     rows = pl.DataFrame([column.explode(empty_as_null=False) for column in columns])
     return Grouped(lists.select(keys), rows, offsets_of(columns[0].list.len().to_numpy()))
+
+
+def partition(keys: pl.DataFrame, names: list[str]) -> list[Array]:
+    """The rows of `keys` that share each value of the columns `names`, in the order of those."""
+    _, order, offsets = sorted_runs(keys.select(names) if names else pl.DataFrame(height=len(keys)))
+    return [order[start:stop].astype(np.int64) for start, stop in pairwise(offsets)]

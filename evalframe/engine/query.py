@@ -33,8 +33,10 @@ def schema_of(frame: object) -> pl.Schema:
         from evalframe.frame.spark_batches import prediction_schema
 
         return prediction_schema(frame)
+    kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
+    kind = kind.removeprefix("builtins.")
     raise UsageError(
-        f"Expected a Polars DataFrame or LazyFrame, not {type(frame).__name__}. "
+        f"Expected a Polars DataFrame or LazyFrame, not {kind}. "
         "Make one with ef.predictions(data), or with ef.read(path) for a file."
     )
 

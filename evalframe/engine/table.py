@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from evalframe.engine.grouping import gather_groups, key_order, require_few_groups, take_keys
-from evalframe.frame.columns import key_columns
+from evalframe.errors import SchemaError
+from evalframe.frame.columns import PARAM_PREFIX, key_columns
 from evalframe.summaries.base import Summary
 from evalframe.summaries.inputs import Inputs, Rows
 from evalframe.summaries.planner import Guards, Plan, Values
@@ -60,6 +61,17 @@ class Layout:
         frame = frame.with_columns(pl.when(~pooled).then(pl.col(fold)).alias(fold))
         return frame.drop("__pooled", strict=False)
 
+    def require_keys(self, keys: pl.DataFrame, sizes: Array) -> None:
+        """Raise if the groups (hidden keys) have a null where only a parameter may."""
+        for key in key_columns(self.keys):
+            column = keys[self.hidden(key)]
+            was_pooled = key == "fold" and self.single_row_runs is not None
+            if column.has_nulls() and not (was_pooled or key.startswith(PARAM_PREFIX)):
+                raise SchemaError(
+                    f"{key}: null in {sizes[column.is_null().to_numpy()].sum():,} of the rows. "
+                    "Give every row a value, or leave the column out."
+                )
+
     def pooling(self, keys: pl.DataFrame, sizes: Array) -> "Layout | None":
         """A layout that pools the folds of one row, if the groups (hidden keys) have any."""
         if "fold" not in self.keys or self.single_row_runs is not None or not (sizes == 1).any():
@@ -95,6 +107,7 @@ class Table(ABC):
         """The summaries of each group, sorted by key."""
         plan = Plan(self.layout.inputs, summaries)
         result = self._summarise(plan)
+        self.layout.require_keys(result.keys, result.sizes)
         if pooling := self.layout.pooling(result.keys, result.sizes):
             self.layout = pooling
             result = self._summarise(plan)
@@ -105,6 +118,7 @@ class Table(ABC):
         frame = self.collect()
         self.layout.guards.check(self.layout.guards.count(frame))
         grouped = gather_groups(self.layout.pool(frame), self.layout.hidden_keys, sort=True)
+        self.layout.require_keys(grouped.keys, np.diff(grouped.offsets))
         if pooling := self.layout.pooling(grouped.keys, np.diff(grouped.offsets)):
             self.layout = pooling
             grouped = gather_groups(pooling.pool(frame), pooling.hidden_keys, sort=True)

@@ -23,7 +23,19 @@ _PATTERNS = {
     "grouped_by_point": r"^[+-]?(0|[1-9][0-9]{0,2}(\.[0-9]{3})*)(,[0-9]+)?$",
     "boolean": r"^(?i-u:true|false)$",
 }
-_READINGS = ("integer", "point", *_PATTERNS)
+# Dates in other spellings become ISO text, which sorts in time order.
+_DATES = (
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%Y/%m/%d",
+    "%d-%b-%Y",
+    "%d %b %Y",
+    "%b %d, %Y",
+)
+_READINGS = ("integer", "point", *_PATTERNS, *_DATES)
 # As a number, 007 would lose its zeros and a long code its last digits.
 _CODE = r"^[+-]?(0[0-9]|[0-9]{19,}$)"
 
@@ -60,6 +72,8 @@ def _fits(text: pl.Expr, reading: str) -> pl.Expr:
         return text.cast(pl.Int64, strict=False).cast(pl.String).eq_missing(text)
     if reading == "point":
         return text.cast(pl.Float64, strict=False).is_not_null() & ~text.str.contains(_CODE)
+    if reading in _DATES:
+        return (text.str.to_date(reading, strict=False).dt.year() >= 1000).fill_null(False)
     return text.str.contains(_PATTERNS[reading])
 
 
@@ -132,6 +146,10 @@ def convert(
     reading = _choose(cells, purpose, marks, decimal)
     if reading == "ambiguous" and purpose != "data":
         return None
+    dates = cells.readings.intersection(_DATES)
+    if len(dates) == 1 and purpose in ("value", "data"):  # two fit if no day is past the 12th
+        day = _without(stripped(name), _MISSING_NUMBER).str.to_date(dates.pop())
+        return Conversion(pl.String(), day.cast(pl.String))
     if reading in ("text", "ambiguous"):
         text = stripped(name) if cells.is_padded else pl.col(name)
         if cells.has_missing_word and purpose not in ("name", "data"):

@@ -153,10 +153,23 @@ def key_rules(schema: pl.Schema) -> list[Rule]:
             "or pass fold= if they number the folds."
         )
         rules.append(Rule("split", "a value other than train, validation or test", remedy, unknown))
+    if schema.get("forecast_time") in (pl.String, pl.Categorical):
+        rules.append(time_order_rule(pl.col("forecast_time")))
     if "n_train" in schema and schema["n_train"].is_numeric():
         remedy = "Give the number of rows that the fit was trained on."
         rules.append(Rule("n_train", "zero or negative", remedy, pl.col("n_train") <= 0))
     return rules
+
+
+def time_order_rule(time: pl.Expr) -> Rule:
+    """Periods that are text sort in time order, as 2024-01-31, 2024-01 and 2024Q1 do."""
+    year_first = r"^\d{4}([-/.]?\d\d([-/.]?\d\d([T ]\d\d.*)?)?|[- ]?([QH]\d|[WM]\d\d))?$"
+    return Rule(
+        "forecast_time",
+        "text that may not sort in time order",
+        "Give numbers, dates, or text such as 2024-01-31; .str.to_date(format) parses other text.",
+        ~time.cast(pl.String).str.contains(year_first),
+    )
 
 
 def row_rules(schema: pl.Schema, task: Task, classes: Sequence[str] = ()) -> list[Rule]:

@@ -1,5 +1,7 @@
 """`bands`: ROC and precision-recall curves with pointwise confidence bands."""
 
+import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
@@ -21,6 +23,7 @@ from evalframe.metrics.recipes import average_classes
 from evalframe.stats.dependence import corrected_error
 from evalframe.stats.estimate import critical_value, percentile_bounds
 from evalframe.stats.proportions import wilson
+from evalframe.summaries.codes import dense_codes
 from evalframe.summaries.planner import Plan
 from evalframe.summaries.ranked import problems
 from evalframe.summaries.segments import Array
@@ -46,7 +49,8 @@ def bands(
 ) -> Frame:
     """The mean curve of the folds on an even grid, with a confidence band at each point.
 
-    "folds" takes the corrected t across folds, and "bootstrap" resamples the cases (or units).
+    "folds" takes the corrected t across folds, and "bootstrap" resamples the cases, the units,
+    or spells of a backtest's periods.
     "auto" is "folds" where there are any. Either is widened to Wilson's interval for the point, so
     that it keeps a width where every fold or resample agrees.
 
@@ -97,6 +101,7 @@ def _band(
     sample: Sample, curve: Curve, grid: Array, method: str, settings: Settings, pooled: bool
 ) -> tuple[Array, str]:
     """Classes by points by the five numbers, and the method that was used."""
+    sample = _in_spells(sample) if sample.design.kind == "backtest" else sample
     rows, design = sample.rows, sample.design
     has_folds = design.kind == "folds" and not pooled and not np.isnan(design.ratio)
     if method == "folds" and not has_folds:
@@ -118,6 +123,14 @@ def _band(
         for c, area in zip(curves, evidence.values[0], strict=True)
     ]
     return np.swapaxes(table, 1, 2), "folds" if across_folds else "bootstrap"
+
+
+def _in_spells(sample: Sample) -> Sample:
+    """A backtest as one test set, whose units are spells of √T consecutive periods out of T."""
+    sample = sample.pooled()
+    period, periods = dense_codes(sample.rows.frame["forecast_time"])
+    frame = sample.rows.frame.with_columns(resample_unit=period // math.isqrt(periods))
+    return replace(sample, rows=replace(sample.rows, frame=frame))
 
 
 def _class_band(
@@ -148,7 +161,7 @@ def _class_band(
         lower, upper = mean - half, mean + half
     else:
         drawn = resampling.bootstrap(
-            lambda draws: average_classes(by_cell(draws)),
+            np.errstate(invalid="ignore")(lambda draws: average_classes(by_cell(draws))),
             units,
             resamples=settings.resamples,
             seed=settings.seed,
@@ -166,6 +179,7 @@ def _class_band(
     return mean, lower, upper
 
 
+@np.errstate(all="ignore")
 def _heights(steps: Steps, curve: Curve, grid: Array) -> Array:
     """The curve of each set of weights at the grid; NaN where a class that it needs is absent."""
     heights = np.full((len(steps.tp), len(grid)), np.nan)

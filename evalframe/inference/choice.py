@@ -44,7 +44,7 @@ class Choice(NamedTuple):
     def name(self, *, paired: bool) -> str:
         """The names of the methods, joined by a plus."""
         name = "+".join(methods.NAMES[part] for part in self.parts) or "none"
-        return "diebold_mariano" if paired and name == "newey_west" else name
+        return name.replace("newey_west", "diebold_mariano") if paired else name
 
     def estimate(self, contrast: Contrast) -> Estimate:
         """The envelope of the methods' estimates. It holds the value, and no impossible one."""
@@ -62,7 +62,8 @@ class Choice(NamedTuple):
                 if math.isnan(part.lower)
             )
             notes += [
-                f"{methods.NAMES[method]} is left out: too little variation" for method in failed
+                f"{methods.NAMES[method]} is left out: the data is too thin for it"
+                for method in failed
             ]
             if self.evidence.settings.method == "auto":
                 whole = whole._replace(lower=min(whole.lower, value), upper=max(whole.upper, value))
@@ -97,7 +98,8 @@ def _automatic(evidence: Evidence, position: int, paired: bool, pooled: bool) ->
             evidence, (), f"no interval or test: {metric.base_name} is biased in every sample"
         )
     if design.kind == "backtest":
-        return choice(evidence.pooled, (methods.over_time,))
+        over_units = (methods.bootstrap,) * (evidence.clustered and evidence.units[1] > 1)
+        return choice(evidence.pooled, (methods.over_time, *over_units))
     if design.kind == "leave-one-out":
         if any(isinstance(summary, Ranked) for summary in recipe.needs):
             return choice(evidence, (), "no interval or test: ranks are biased under leave-one-out")
@@ -124,7 +126,8 @@ def _row_level(evidence: Evidence, metric: Metric, paired: bool) -> tuple[Method
         return (methods.delong,) if paired else (methods.logit_delong, methods.newcombe)
     if not paired and _is_proportion(evidence, metric):
         return (methods.wilson_score,)
-    if paired and _is_accuracy(metric) and evidence.one_row_each and evidence.rows.group_count == 1:
+    one_set = evidence.one_row_each and evidence.rows.group_count == 1
+    if paired and one_set and _is_share_of_same_rows(evidence, metric):
         return (methods.exact_mcnemar,)
     return (methods.bootstrap,)
 
@@ -179,7 +182,7 @@ def _named(evidence: Evidence, position: int, paired: bool, pooled: bool) -> Cho
         require(_is_proportion(evidence, metric), "a proportion, such as accuracy or binary recall")
         part = methods.wilson_score
     elif name == "mcnemar":
-        require(_is_accuracy(metric), "accuracy or error_rate")
+        require(_is_share_of_same_rows(evidence, metric), "accuracy, or binary recall or the like")
         require(evidence.one_row_each, "independent rows without weights or repeats")
         part, evidence = methods.exact_mcnemar, evidence.pooled
     elif name == "rows":
@@ -198,6 +201,13 @@ def _is_auc(evidence: Evidence, metric: Metric) -> bool:
 def _is_accuracy(metric: Metric) -> bool:
     functions = (confusion.accuracy.function, confusion.error_rate.function)
     return metric.function in functions and not metric.options
+
+
+def _is_share_of_same_rows(evidence: Evidence, metric: Metric) -> bool:
+    """Whether it is the share of right or of wrong decisions among rows that the labels choose."""
+    by_label = (confusion.recall, confusion.specificity, confusion.fpr, confusion.fnr)
+    of_a_class = any(metric.function is other.function for other in by_label)
+    return _is_accuracy(metric) or (of_a_class and _is_proportion(evidence, metric))
 
 
 def _is_proportion(evidence: Evidence, metric: Metric) -> bool:

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, cast, get_args
 
 import numpy as np
 import polars as pl
 
 from evalframe import limits
-from evalframe.engine.grouping import key_order, take_keys
+from evalframe.engine.grouping import key_order, partition, take_keys
 from evalframe.engine.query import By, Query, Threshold
 from evalframe.engine.table import Table
 from evalframe.errors import UsageError, require_choice, suggest
 from evalframe.frame.columns import Frame, candidate_columns, candidate_name
+from evalframe.inference.agreement import are_one_model
 from evalframe.inference.choice import TEST_METHODS, Choice
-from evalframe.inference.codes import partition
 from evalframe.inference.evidence import Settings
 from evalframe.inference.samples import series_keys
 from evalframe.inference.study import Study, join_notes, result_frame
@@ -34,7 +34,7 @@ _COLUMNS = pl.Schema(
         "test_train_ratio": pl.Float64,
     }
 )
-_SPELLINGS = {
+_SPELLINGS: dict[str | None, Adjustment] = {
     None: "none",
     "benjamini_hochberg": "bh",
     "benjamini-hochberg": "bh",
@@ -86,8 +86,9 @@ def compare(
     [('score', 'reversed', 0.625, 'inconclusive')]
     """
     require_choice("method", method, TEST_METHODS)
-    adjustment = _SPELLINGS.get(adjust, adjust)
-    require_choice("adjust", adjustment, ["holm", "bonferroni", "bh", "none"])
+    if not any(adjust == spelling for spelling in _SPELLINGS):
+        require_choice("adjust", adjust, get_args(Adjustment))
+    adjustment = _SPELLINGS.get(adjust, cast(Adjustment, adjust))
     settings = Settings(level, method, resamples, seed)
     query = Query(preds, by=by, threshold=threshold)
     planned, series = query.metrics(metrics), series_keys(query)
@@ -100,7 +101,7 @@ def compare(
 
     def compute(table: Table) -> pl.DataFrame:
         study = Study(table, series, planned, settings, named=metrics is not None)
-        return _decide(study, list(_comparisons(study, baseline, pooled)), margins, adjustment)  # type: ignore[arg-type]
+        return _decide(study, list(_comparisons(study, baseline, pooled)), margins, adjustment)
 
     return query.run(compute, _COLUMNS, keys=series, streams=False)
 
@@ -141,7 +142,7 @@ def _comparisons(study: Study, baseline: str | None, pooled: bool) -> Iterator[_
     if len(set(names)) < 2:
         found = f"only {names[0]!r}" if names else "no rows"
         raise UsageError(f"compare needs two candidates, and there is {found}. Add another model.")
-    chosen = None if baseline is None else _find_baseline(keys, names, str(baseline))
+    chosen = None if baseline is None else find_baseline(keys, names, str(baseline))
     groups = partition(
         keys, [key for key in keys.columns if key not in candidate_columns(keys.columns)]
     )
@@ -170,7 +171,8 @@ def _comparisons(study: Study, baseline: str | None, pooled: bool) -> Iterator[_
                 yield _compare_two(study, choice, other, reference, int(group[other]), present)
 
 
-def _find_baseline(keys: pl.DataFrame, names: list[str], baseline: str) -> str:
+def find_baseline(keys: pl.DataFrame, names: list[str], baseline: str) -> str:
+    """The candidate that `baseline` names, of the `names` of these keys."""
     if baseline in names:
         return baseline
     models = keys["model"].cast(pl.String).to_list() if "model" in keys.columns else []
@@ -199,6 +201,9 @@ def _compare_two(
     notes = [study.value_note(choice, other), study.value_note(choice, reference), *estimate.notes]
     if not turned.signed and not np.isnan(estimate.lower):
         notes.append(_NO_DIRECTION if metric.direction is None else _SIDE_OPEN)
+    if not np.isnan(difference) and are_one_model(choice.evidence, other, reference):
+        turned = Gain(0.0, 0.0, signed=True)
+        notes.append("the scores are identical in every row")
     if choice.evidence.design.positional:
         notes.append(_BY_POSITION)
     numbers = (value, baseline_value, difference, *estimate[:4])

@@ -12,10 +12,10 @@ from evalframe import limits
 from evalframe.engine.scoring import Planned
 from evalframe.errors import UsageError, require_level
 from evalframe.inference import resampling
-from evalframe.inference.codes import compact, dense_codes
 from evalframe.inference.samples import Sample
 from evalframe.metrics.options import WHOLE
 from evalframe.metrics.recipes import Recipe, average_classes
+from evalframe.summaries.codes import compact, dense_codes
 from evalframe.summaries.counts import Cells, ClassCells
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.planner import Plan
@@ -98,14 +98,14 @@ class Evidence:
                 return dense_codes(frame[name])
         return np.arange(frame.height), frame.height
 
-    @property
+    @cached_property
     def one_row_each(self) -> bool:
-        """Whether the rows are independent, unweighted cases."""
+        """Whether the rows are independent cases of equal weight."""
         distinct = self.units[1] == self.rows.frame.height and self.design.unmatched_repeats == 1
-        return distinct and self.rows.weight is None
+        return distinct and (self.rows.weight is None or not np.ptp(self.rows.weight))
 
     @property
-    def unmatched_repeats(self) -> int:
+    def unmatched_repeats(self) -> float:
         """How many times each of the `units` occurs under another number."""
         return 1 if self.clustered else self.design.unmatched_repeats
 
@@ -116,9 +116,24 @@ class Evidence:
 
     def effective_cases(self, among: Array) -> float:
         """Kish's (Σ w)² / Σ w² over units, of the rows in `among`. Repeats add nothing."""
+        if self.one_row_each:
+            return float(np.count_nonzero(among))
         weight = self.by_unit(among if self.rows.weight is None else among * self.rows.weight)
         weight = weight / (weight.max() or 1)
         return float(weight.sum() ** 2 / (np.square(weight).sum() or 1)) / self.unmatched_repeats
+
+    @cached_property
+    def cases(self) -> float:
+        """`effective_cases` of all rows."""
+        return self.effective_cases(np.ones(self.rows.frame.height, bool))
+
+    @cached_property
+    def rarer_cases(self) -> float:
+        """`effective_cases` of the rarer of two classes, if there are two."""
+        if self.rows.inputs.task != "binary":
+            return math.inf
+        label = self.rows.label
+        return min(self.effective_cases(side) or math.inf for side in (label, ~label))
 
     @cached_property
     def auc_contributions(self) -> list[Array]:
@@ -143,7 +158,7 @@ class Evidence:
 
     def bootstrap(self, metrics: Sequence[int]) -> None:
         """Fill `replicates` for these metrics."""
-        by_counts = [m for m in metrics if self.one_row_each and _counts_only(self.planned[m][1])]
+        by_counts = [m for m in metrics if self.one_row_each and counts_only(self.planned[m][1])]
         others = [m for m in metrics if m not in by_counts]
         each_row = [sample.rows for sample in self.samples]
         if by_counts:
@@ -221,7 +236,8 @@ def _class_shares(label: Array, weight: Array, offsets: Array) -> tuple[Array, A
     return share, share / np.sqrt(1 - np.bincount(side, share**2)).take(side)
 
 
-def _counts_only(recipe: Recipe) -> bool:
+def counts_only(recipe: Recipe) -> bool:
+    """Whether a metric sees only each row's label and predicted class."""
     return all(
         isinstance(summary, ClassCells) or (isinstance(summary, Cells) and summary.scale is None)
         for summary in recipe.needs
@@ -238,9 +254,8 @@ def _distinct_decisions(each: list[Rows]) -> tuple[list[Rows], Array]:
     pattern, count = cell, len(offsets) - 1
     for codes in (each[0].label, *(rows.predicted for rows in each)):
         pattern, count = pattern * classes + codes, count * classes
-        if count > 4 * len(pattern):
-            distinct, pattern = np.unique(pattern, return_inverse=True)
-            count = len(distinct)
+        if count > len(pattern):
+            pattern, count = compact(pattern, count)
     pattern, count = compact(pattern, count)
     example = np.empty(count, np.int64)
     example[pattern] = np.arange(len(pattern))

@@ -6,13 +6,14 @@ from typing import TypeAlias
 
 import numpy as np
 
+from evalframe.inference.agreement import allow_for_agreement
 from evalframe.inference.evidence import Evidence
 from evalframe.stats.auc import logit_interval, newcombe_interval
 from evalframe.stats.dependence import corrected_error, newey_west
-from evalframe.stats.estimate import Estimate, from_resamples, from_standard_error
+from evalframe.stats.estimate import Estimate, envelope, from_resamples, from_standard_error
 from evalframe.stats.paired import mcnemar
 from evalframe.stats.proportions import wilson
-from evalframe.summaries.counts import Cells, Counts
+from evalframe.summaries.counts import Counts
 from evalframe.summaries.segments import Array
 
 # A coefficient for some candidates: {0: 1} is the first, and {1: 1, 0: -1} the second less it.
@@ -20,6 +21,7 @@ Contrast: TypeAlias = Mapping[int, float]
 Method: TypeAlias = Callable[[Evidence, int, Contrast], Estimate]
 
 _FEW_UNITS = 30
+_FEW_OF_A_CLASS = 10
 _MANY_REPEATS = 5
 
 
@@ -35,12 +37,27 @@ def _value_and_size(evidence: Evidence, metric: int, contrast: Contrast) -> tupl
     return float(combine(values, contrast)), float(np.abs(values[list(contrast)]).max())
 
 
+def _is_auto(evidence: Evidence) -> bool:
+    return evidence.settings.method == "auto"
+
+
+def _from_few(
+    value: float, error: float, evidence: Evidence, cases: float, size: float
+) -> Estimate:
+    """A t interval, for an error that rests on so few cases that it is itself uncertain."""
+    degrees = max(cases - 1, 1)
+    estimate = from_standard_error(
+        value, error, evidence.settings.level, size=size, degrees=degrees
+    )
+    noun = "units" if evidence.clustered else "cases"
+    note = f"this rests on few {noun} ({cases:.3g}), so it is widened to a t interval"
+    return estimate._replace(notes=estimate.notes or (note,))
+
+
 def train_ratio(evidence: Evidence) -> float:
     """The ratio of test rows to training rows that the corrected t uses."""
     design = evidence.design
-    return (
-        max(design.ratio, design.fold_ratio) if evidence.settings.method == "auto" else design.ratio
-    )
+    return max(design.ratio, design.fold_ratio) if _is_auto(evidence) else design.ratio
 
 
 def corrected_t(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
@@ -75,6 +92,8 @@ def delong(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
     if not math.isfinite(error):
         return Estimate(notes=("DeLong's variance needs two positives and two negatives",))
     value, _ = _value_and_size(evidence, metric, contrast)
+    if len(contrast) > 1 and evidence.rarer_cases < _FEW_OF_A_CLASS and _is_auto(evidence):
+        return _from_few(value, error, evidence, evidence.rarer_cases, size=1)
     return from_standard_error(value, error, evidence.settings.level, size=1)
 
 
@@ -97,27 +116,37 @@ def newcombe(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
     return Estimate(*newcombe_interval(value, next(sizes), next(sizes), evidence.settings.level))
 
 
+def _trials(evidence: Evidence, metric: int, candidate: int) -> Array:
+    """The rows in the denominator of a proportion."""
+    rows = evidence.samples[candidate].rows
+    if rows.inputs.task != "binary":
+        return np.ones(rows.frame.height, bool)
+    label, flagged = rows.label, rows.predicted
+    cells: list[Array] = [label & flagged, ~label & flagged, label & ~flagged, ~label & ~flagged]
+    return evidence.planned[metric][0].facts["trials"](Counts(*cells))
+
+
 def wilson_score(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
     """Wilson's interval for one proportion, on the effective size of its denominator."""
     (candidate,) = contrast
-    rows = evidence.samples[candidate].rows
-    among = np.ones(rows.frame.height, bool)
-    if rows.inputs.task == "binary":
-        cells = [rows.array(cell) for cell in Cells(rows.inputs).terms]
-        among = evidence.planned[metric][0].facts["trials"](Counts(*cells))
     value, _ = _value_and_size(evidence, metric, contrast)
-    lower, upper = wilson(value, evidence.effective_cases(among), evidence.settings.level)
+    trials = evidence.effective_cases(_trials(evidence, metric, candidate))
+    lower, upper = wilson(value, trials, evidence.settings.level)
     return Estimate(float(lower), float(upper))
 
 
 def exact_mcnemar(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
-    """McNemar's exact test of two accuracies or error rates."""
-    each = (evidence.samples[candidate].rows for candidate in contrast)
+    """McNemar's exact test of two proportions of the same rows, such as accuracies or recalls."""
+    other, reference = contrast
+    among = _trials(evidence, metric, reference)
+    each = (evidence.samples[candidate].rows for candidate in (other, reference))
     right, baseline_right = (rows.predicted == rows.label for rows in each)
-    gained, lost = int((right > baseline_right).sum()), int((right < baseline_right).sum())
+    gained, lost = (
+        int((among & won).sum()) for won in (right > baseline_right, right < baseline_right)
+    )
     if evidence.planned[metric][0].direction == "lower":
         gained, lost = lost, gained
-    return mcnemar(gained, lost, len(right), evidence.settings.level)
+    return mcnemar(gained, lost, int(among.sum()), evidence.settings.level)
 
 
 def bootstrap(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
@@ -128,16 +157,23 @@ def bootstrap(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
     notes = []
     if (undefined := 1 - len(resamples) / len(every)) > 0.01:
         notes.append(f"undefined in {undefined:.0%} of the resamples: the data is too thin")
-    if evidence.clustered and evidence.units[1] < _FEW_UNITS:
-        notes.append(f"with {evidence.units[1]} units, under {_FEW_UNITS}, this may be too narrow")
     if undefined > 0.25:
         return Estimate(notes=tuple(notes))
     if evidence.unmatched_repeats > 1:
         resamples = value + (resamples - value) * math.sqrt(evidence.unmatched_repeats)
-    auto = evidence.settings.method == "auto"
+    auto = _is_auto(evidence)
     estimate = from_resamples(
         value, resamples, evidence.settings.level, size=size, normal_tail=auto
     )
+    if auto and (evidence.cases < _FEW_UNITS or evidence.rarer_cases < _FEW_OF_A_CLASS):
+        cases = min(evidence.cases, evidence.rarer_cases)
+        # The resamples' spread divides by n where a t interval needs n − 1.
+        error = float(resamples.std()) * math.sqrt(max(cases, 2) / max(cases - 1, 1))
+        estimate = envelope([estimate, _from_few(value, error, evidence, cases, size)])
+    elif evidence.cases < _FEW_UNITS:
+        notes.append(f"with under {_FEW_UNITS} independent units this may be too narrow")
+    if auto and len(contrast) == 2 and not sum(contrast.values()):
+        estimate = allow_for_agreement(estimate, evidence, metric, *contrast)
     return estimate._replace(notes=(*estimate.notes, *notes))
 
 

@@ -35,7 +35,8 @@ def rank(
 
     Args:
         results: From `evaluate`, or any frame with `model`, `dataset`, `metric` and `value`.
-            Folds and repeats are averaged, and training rows are left out.
+            The folds and repeats that are defined for all candidates are averaged, and training
+            rows are left out.
         direction: "higher" or "lower" is better, or that for each metric. Only metrics that are
             not in the catalog need it.
 
@@ -57,6 +58,8 @@ def rank(
     )
     results = results.with_columns(as_list(by))
     schema = results.collect_schema()
+    if not schema["value"].is_numeric():
+        raise UsageError(f"value has type {schema['value']}. Give a column of numbers.")
     keys: list[str] = [
         key for key in result_keys(schema) if key not in ("dataset", *RESAMPLING_KEYS)
     ]
@@ -80,7 +83,13 @@ def _rank_all(
         results = results.filter(pl.col("split") != "train")
     if results.is_empty():
         raise UsageError("There are no held-out results to rank. Evaluate the models on test rows.")
-    value = pl.col("value").cast(pl.Float64).fill_nan(None).mean().round_sig_figs(_DIGITS)
+    value = pl.col("value").cast(pl.Float64).fill_nan(None)
+    if folds := [key for key in RESAMPLING_KEYS if key in results.columns]:
+        # A fold that is undefined for one candidate is left out for all.
+        shared = [key for key in keys if key not in candidate_columns(keys)]
+        defined = value.is_not_null().all().over(*shared, "dataset", "metric", *folds)
+        results, value = results.with_columns(value=pl.when(defined).then(value)), pl.col("value")
+    value = value.mean().round_sig_figs(_DIGITS)
     means = results.group_by(*keys, "dataset", "metric", maintain_order=True).agg(value)
     candidates = candidate_columns(keys)
     families = means.partition_by(*(key for key in keys if key not in candidates), "metric")

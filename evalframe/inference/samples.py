@@ -8,18 +8,20 @@ import numpy as np
 import polars as pl
 
 from evalframe import limits
-from evalframe.engine.grouping import take_keys
+from evalframe.engine.grouping import partition, take_keys
 from evalframe.engine.query import Query
 from evalframe.engine.table import Table
 from evalframe.errors import SchemaError, UsageError
+from evalframe.frame.checks import raise_problems
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame, candidate_name, key_columns
-from evalframe.frame.rules import LABEL_ROUNDING
-from evalframe.inference.codes import dense_codes, partition
+from evalframe.frame.rules import LABEL_ROUNDING, key_rules
 from evalframe.inference.design import Design, read_design
+from evalframe.summaries.codes import dense_codes
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.segments import Array, group_index
 
 _DESIGN_COLUMNS = ("id", "n_train", "resample_unit", "forecast_time")
+_OF_THE_CASE = ("label", "sample_weight", "resample_unit", "forecast_time")
 _SAME_ROWS = "Score the models on the same rows and folds, or keep only the ids that they share."
 
 
@@ -59,6 +61,8 @@ def held_out(table: Table) -> tuple[pl.DataFrame, Rows]:
     keys, rows = table.groups()
     if not rows.frame.height:
         return keys.clear(), rows.take(np.zeros(0, int))
+    for frame in (rows.frame, keys.select(pl.selectors.by_name("split", require_all=False))):
+        _require_roles(frame)
     if "split" not in keys.columns:
         return keys, rows
     run = [key for key in key_columns(keys.columns) if key not in ("split", *RESAMPLING_KEYS)]
@@ -73,6 +77,14 @@ def held_out(table: Table) -> tuple[pl.DataFrame, Rows]:
             "Score the models on rows that they were not fitted to."
         )
     return take_keys(keys, kept), rows.take(kept)
+
+
+def _require_roles(frame: pl.DataFrame) -> None:
+    """Apply the rules of the columns that show the design."""
+    if rules := key_rules(frame.schema):
+        broken = frame.select(rule.broken.any().alias(str(i)) for i, rule in enumerate(rules))
+        found = [rule for rule, any_ in zip(rules, broken.row(0), strict=True) if any_]
+        raise_problems([f"{rule.column}: {rule.problem}. {rule.remedy}" for rule in found])
 
 
 def make_samples(table: Table, keys: pl.DataFrame, rows: Rows, series: list[str]) -> list[Sample]:
@@ -123,21 +135,28 @@ def _aligned(sample: Sample, reference: Sample) -> Sample:
         if (positions < 0).any():
             raise _different_rows(sample, reference)
         rows = Rows(rows.inputs, rows.frame[positions], rows.offsets)
-    differ = rows.label != wanted.label
-    if rows.inputs.task == "regression" and differ.any():
-        differ = ~np.isclose(rows.label, wanted.label, rtol=LABEL_ROUNDING, atol=0)
-    if differ.any():
-        remedy = "Give each case one label."
-        where = ""
-        if reference.design.positional:
-            remedy = "Without ids, rows are paired by position: name id= in ef.predictions."
-        else:
-            where = f", such as id {rows.frame['id'][int(differ.argmax())]!r}"
-        raise SchemaError(
-            f"{sample.name!r} and {reference.name!r} disagree on the label of "
-            f"{differ.sum():,} of the rows{where}. {remedy}"
-        )
+    for name in _OF_THE_CASE:
+        if name in rows.frame.columns and (differ := _differ(rows, wanted, name)).any():
+            remedy, where = f"Give each case the same {name} for every model.", ""
+            if reference.design.positional:
+                remedy = "Without ids, rows are paired by position: name id= in ef.predictions."
+            else:
+                where = f", such as id {rows.frame['id'][int(differ.argmax())]!r}"
+            raise SchemaError(
+                f"{sample.name!r} and {reference.name!r} disagree on the {name} of "
+                f"{differ.sum():,} of the rows{where}. {remedy}"
+            )
     return replace(sample, rows=rows)
+
+
+def _differ(rows: Rows, other: Rows, name: str) -> Array:
+    """Where two columns differ, by more than the rounding to Float32 if they are floats."""
+    left, right = rows.frame[name], other.frame[name]
+    if left.equals(right):
+        return np.zeros(1, bool)
+    if left.dtype.is_float():
+        return np.logical_not(np.isclose(left, right, rtol=LABEL_ROUNDING, atol=0))
+    return (left != right).to_numpy()
 
 
 def _positions(wanted: Array, codes: Array, count: int, offsets: Array) -> Array:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import gather_groups, take_keys
+from evalframe.engine.grouping import gather_groups, partition, take_keys
 from evalframe.engine.query import By, Query, Threshold
 from evalframe.engine.table import Table
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame, candidate_columns, key_columns
-from evalframe.inference.codes import partition
 from evalframe.progress import track
 from evalframe.reporting.checks import calibration, design, skill, stability
 from evalframe.reporting.checks.finding import SEVERITIES, SEVERITY_OF, Finding

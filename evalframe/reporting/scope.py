@@ -14,7 +14,7 @@ from evalframe.frame.columns import (
     candidate_name,
     key_columns,
 )
-from evalframe.inference.compare import _find_baseline
+from evalframe.inference.compare import find_baseline
 from evalframe.metrics.declaration import Metric
 from evalframe.metrics.lookup import Metrics, default_metrics, resolve
 from evalframe.reporting.sampling import Loaded, load, most_rows
@@ -72,7 +72,7 @@ class Scope:
         self.unjudged = sorted(set(named(self._largest)["model"]) - set(self.names))
         self.baseline = None
         if baseline is not None:
-            self.baseline = _find_baseline(self.candidates, self.names, str(baseline))
+            self.baseline = find_baseline(self.candidates, self.names, str(baseline))
 
     def _needed(self, schema: pl.Schema) -> list[str]:
         options = (value for metric in self.metrics for value in metric.options.values())

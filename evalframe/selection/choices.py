@@ -12,10 +12,10 @@ from evalframe.engine.table import MemoryTable, Table
 from evalframe.errors import MetricError, UsageError
 from evalframe.frame.columns import POSITION_DTYPE, RESAMPLING_KEYS, Frame
 from evalframe.frame.rules import key_rules
-from evalframe.inference.codes import dense_codes
 from evalframe.metrics.declaration import Metric
 from evalframe.metrics.lookup import MetricLike, resolve
 from evalframe.selection.trials import Origins
+from evalframe.summaries.codes import dense_codes
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.planner import Guards
 from evalframe.summaries.segments import Array, rows_of_groups

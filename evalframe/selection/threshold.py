@@ -207,7 +207,7 @@ class _Search:
             """The best of a piece, with its first threshold and the first that is allowed."""
             _, merit, met = self._merit(cuts, total)
             kept = at_least(merit, np.fmax.reduce(merit))
-            kept[[0, met.argmax()]] = True
+            kept[0] = kept[met.argmax()] = True
             return cuts.take(np.flatnonzero(kept))
 
         weight = None if side.weight is None else side.weight[rows]

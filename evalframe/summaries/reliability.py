@@ -7,6 +7,7 @@ import polars as pl
 
 from evalframe.summaries.base import Kernel
 from evalframe.summaries.calibration import uniform_bin
+from evalframe.summaries.codes import compact, dense_codes
 from evalframe.summaries.counts import one_against_rest, tally
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.segments import Array, group_index, per_row, reduce_groups, update_groups
@@ -22,19 +23,43 @@ class Reliability(Kernel):
 
     Quantile bins need a whole group. "fine" bins are narrow, equal steps of the logit, which
     merge across partitions and which `coarsen` then joins into nearly equal quantile bins.
+
+    With a `unit`, the rows of one unit in one bin are added up before their weight is squared.
     """
 
-    def __init__(self, bins: int, strategy: Literal["uniform", "quantile", "fine"]) -> None:
+    def __init__(
+        self,
+        bins: int,
+        strategy: Literal["uniform", "quantile", "fine"],
+        unit: pl.Expr | None = None,
+    ) -> None:
         self.key = ("reliability", bins, strategy)
         self.bins = bins
         self.strategy = strategy
-        self.mergeable = strategy != "quantile"
+        self.unit = unit
+        self.mergeable = strategy != "quantile" and unit is None
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
         sides = one_against_rest(rows, each_class=rows.inputs.task == "multiclass")
-        return np.stack([self._sums(rows, rows.label == code, s, weight) for code, s in sides], 1)
+        units = self._shared_units(rows)
+        return np.stack([self._sums(rows, rows.label == c, s, weight, units) for c, s in sides], 1)
 
-    def _sums(self, rows: Rows, label: Array, score: Array, weight: Array | None) -> Array:
+    def _shared_units(self, rows: Rows) -> tuple[Array, int] | None:
+        """The `dense_codes` of the pairs of group and unit, unless every row has its own."""
+        if self.unit is None:
+            return None
+        codes, count = dense_codes(rows.frame.select(self.unit).to_series())
+        codes, count = compact(group_index(rows.offsets) * count + codes, rows.group_count * count)
+        return None if count == len(codes) else (codes, count)
+
+    def _sums(
+        self,
+        rows: Rows,
+        label: Array,
+        score: Array,
+        weight: Array | None,
+        units: tuple[Array, int] | None,
+    ) -> Array:
         if self.strategy == "quantile":
             cell = _quantile_bin(score, weight, rows.offsets, self.bins)
         elif self.strategy == "uniform":
@@ -50,19 +75,28 @@ class Reliability(Kernel):
             terms = (weight > 0, weight**2, weight * score)
             count, squared, predicted = (tally(rows, cell, self.bins, term) for term in terms)
             sums = [count, total, squared, predicted]
+        if units is not None:
+            pair, _ = compact(units[0] * self.bins + cell, units[1] * self.bins)
+            together = np.bincount(pair, weight)[pair]
+            sums[2] = tally(
+                rows, cell, self.bins, together if weight is None else together * weight
+            )
         return np.stack([*sums, by_label[:, 1::2]], axis=-1)
 
 
-class IdSketch(Kernel):
-    """What it takes to estimate the number of distinct ids across partitions, to about 2%.
+class UnitSketch(Kernel):
+    """What it takes to estimate the number of distinct units across partitions, to about 2%.
 
-    An id hashes to a bucket and to a place from 0 to 1 in it. Each bucket keeps its least place.
+    A unit hashes to a bucket and to a place from 0 to 1 in it. Each bucket keeps its least place.
     """
 
-    key = "id sketch"
+    key = "unit sketch"
+
+    def __init__(self, unit: pl.Expr) -> None:
+        self.unit = unit
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
-        hashes = rows.array(pl.col("id").hash())
+        hashes = rows.array(self.unit.hash())
         least = np.ones((rows.group_count, _SKETCH_BUCKETS))
         bucket = (hashes % np.uint64(_SKETCH_BUCKETS)).astype(int)
         np.minimum.at(least, (group_index(rows.offsets), bucket), hashes / 2.0**64)
@@ -73,7 +107,7 @@ class IdSketch(Kernel):
 
     @staticmethod
     def distinct(least: Array) -> Array:
-        """The likeliest number of ids, from a bucket's least place being exponential."""
+        """The likeliest number of units, from a bucket's least place being exponential."""
         return np.asarray(_SKETCH_BUCKETS * (least < 1).sum(axis=1) / least.sum(axis=1))
 
 

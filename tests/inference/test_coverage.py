@@ -10,7 +10,9 @@ SLACK = 7  # percent: about two standard errors at this size
 NAIVE_FAILS = ["5 stratified folds", "30 hold-outs", "100 units"]
 
 
-@pytest.mark.parametrize("name", [*NAIVE_FAILS, "backtest", "one test set, 50 rows", "leave-one-out"])
+@pytest.mark.parametrize(
+    "name", [*NAIVE_FAILS, "backtest", "one test set, 50 rows", "leave-one-out"]
+)
 def test_auto_holds_where_the_naive_recipe_does_not(name):
     index, scenario = next((i, s) for i, s in enumerate(SCENARIOS) if s.name.startswith(name))
     ours, naive = rates(simulate(index, range(REPLICATES))[0], scenario.truth())

@@ -50,7 +50,8 @@ def test_every_metric_has_an_interval_and_a_test_or_a_reason(kind, design):
     [
         (two_models(), "roc_auc", "delong+newcombe", "delong"),
         (two_models(), "accuracy", "wilson", "mcnemar"),
-        (two_models(), "recall", "wilson", "bootstrap"),
+        (two_models(), "recall", "wilson", "mcnemar"),
+        (two_models(), "precision", "wilson", "bootstrap"),
         (two_models(), "f1", "bootstrap", "bootstrap"),
         (in_folds(two_models()), "log_loss", "corrected_t+bootstrap", "corrected_t+bootstrap"),
         (

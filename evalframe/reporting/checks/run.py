@@ -9,10 +9,10 @@ import polars as pl
 
 from evalframe.frame.columns import POSITION_DTYPE, RESAMPLING_KEYS
 from evalframe.frame.rules import not_probability
-from evalframe.inference.codes import dense_codes
 from evalframe.inference.design import read_design
 from evalframe.reporting.checks.quality import DEPENDENCE, WEIGHT, Quality, measure
 from evalframe.stats.dependence import newey_west
+from evalframe.summaries.codes import dense_codes
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.segments import Array, group_index
 

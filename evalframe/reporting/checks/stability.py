@@ -8,10 +8,10 @@ import polars as pl
 from scipy import special
 
 from evalframe.analysis.drift import drift as score_distances
-from evalframe.inference.codes import dense_codes
 from evalframe.reporting.checks.finding import Finding, tail
 from evalframe.reporting.checks.quality import DEPENDENCE, measure
 from evalframe.reporting.checks.run import CELL, Run, first_and_last_third
+from evalframe.summaries.codes import dense_codes
 
 _LEAST_ROWS = 20  # of a slice or a period, below which the closed forms are too rough
 _LATE = "__late"

@@ -1,13 +1,12 @@
-"""Numbering ids, and finding the groups that share some keys."""
-
-from itertools import pairwise
+"""Numbering the distinct values of a column."""
 
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import sorted_runs
 from evalframe.errors import SchemaError
 from evalframe.summaries.segments import Array
+
+_TABLE_FACTOR = 8  # a table of the whole range, up to this many times the rows, beats a sort
 
 
 def dense_codes(values: pl.Series) -> tuple[Array, int]:
@@ -24,21 +23,18 @@ def dense_codes(values: pl.Series) -> tuple[Array, int]:
     if values.dtype in (pl.Int64, pl.Int32, pl.UInt32):
         numbers = values.to_numpy().astype(np.int64, copy=False)
         least, most = int(numbers.min()), int(numbers.max())
-        if most - least < 8 * len(numbers):  # a table of the range is cheaper than a sort
-            return compact(numbers - least, most - least + 1)
+        if most - least < _TABLE_FACTOR * len(numbers):
+            return compact(numbers - least if least else numbers, most - least + 1)
     codes = values.rank("dense").to_numpy().astype(np.int64) - 1
     return codes, int(codes.max()) + 1
 
 
 def compact(codes: Array, bound: int) -> tuple[Array, int]:
     """`dense_codes` of integers from 0 up to `bound`."""
+    if bound > _TABLE_FACTOR * len(codes):
+        distinct, inverse = np.unique(codes, return_inverse=True)
+        return inverse, len(distinct)
     present = np.zeros(bound, bool)
     present[codes] = True
     count = int(np.count_nonzero(present))
     return codes if count == bound else (np.cumsum(present) - 1).take(codes), count
-
-
-def partition(keys: pl.DataFrame, names: list[str]) -> list[Array]:
-    """The rows of `keys` that share each value of the columns `names`, in the order of those."""
-    _, order, offsets = sorted_runs(keys.select(names) if names else pl.DataFrame(height=len(keys)))
-    return [order[start:stop].astype(np.int64) for start, stop in pairwise(offsets)]
