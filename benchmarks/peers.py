@@ -33,7 +33,8 @@ def rank_auc():
 def duckdb_auc(source, by=None):
     """Exact with ties: a window over the distinct scores."""
     key, partition = (f'"{by}",', f'PARTITION BY "{by}"') if by else ("", "")
-    connection = duckdb.connect(config={"enable_progress_bar": False})
+    connection = duckdb.connect()
+    connection.execute("SET enable_progress_bar = false")
     if isinstance(source, str):
         connection.read_parquet(source).create_view("rows")
     else:

@@ -9,6 +9,7 @@ resident size grew during the first run. The ratio is the fastest peer's time ov
 import argparse
 import importlib
 import re
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -44,6 +45,7 @@ def main():
     parser.add_argument("suites", nargs="*", default=["targets"], help=", ".join(SUITES))
     parser.add_argument("--only", default="", help="a regular expression for the names of cases")
     arguments = parser.parse_args()
+    failed = False
     for suite in arguments.suites:
         if suite not in SUITES:
             parser.error(f"{suite} is not one of {', '.join(SUITES)}")
@@ -51,11 +53,15 @@ def main():
         for index, case in enumerate(cases(suite)):
             if re.search(arguments.only, case.name):
                 with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                    print(
-                        f"| {' | '.join(process.submit(row, suite, index).result())} |", flush=True
-                    )
+                    outcome = process.submit(row, suite, index)
+                if error := outcome.exception():
+                    failed = True
+                    print(f"{case.name} failed: {error!r}", file=sys.stderr)
+                else:
+                    print(f"| {' | '.join(outcome.result())} |", flush=True)
         print()
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 T = TypeVar("T")
@@ -12,6 +13,11 @@ R = TypeVar("R")
 # Rows handled at a time: few enough for temporaries to stay in cache, and enough to make the
 # cost of calling NumPy negligible.
 CHUNK_ROWS = 1 << 17
+
+# glibc hands large freed blocks back to the system, so each chunk's temporaries would be faulted
+# in anew, which halves the speed. Freeing one block raises its idea of "large" to that size: see
+# M_MMAP_THRESHOLD in mallopt(3). The block's pages are never touched.
+np.empty(1 << 24, np.uint8)
 
 
 def thread_count() -> int:

@@ -60,7 +60,7 @@ def demo(
       evalframe demo
       evalframe demo --predictions demo.csv -o demo.md
     """
-    from evalframe.cli import reports
+    import evalframe.cli.reports as reports
 
     reports.demo(output, predictions, format)
 
@@ -83,7 +83,7 @@ def report(
       evalframe report oof.parquet --by region -o report.html
       evalframe report 'runs/{model}.csv' --baseline current -o report.md
     """
-    from evalframe.cli import reports
+    import evalframe.cli.reports as reports
 
     scoring = _scoring(metric, by, threshold)
     reports.report(source, output, format, baseline=baseline, title=title, **scoring)

@@ -147,7 +147,8 @@ class MemoryTable(Table):
     def _summarise(self, plan: Plan) -> Summarised:
         self.layout.guards.check(self.layout.guards.count(self.frame))
         result = summarise_frame(self.layout, plan, self.frame)
-        return result.take(key_order(result.keys))
+        order = key_order(result.keys)
+        return result if (order[1:] > order[:-1]).all() else result.take(order)
 
 
 def summarise_frame(layout: Layout, plan: Plan, frame: pl.DataFrame) -> Summarised:

@@ -13,7 +13,7 @@ from evalframe.summaries.segments import Array
 Statistic = Callable[[Array], Array]
 
 _EXACT_UNITS = 2_000  # past this, Poisson draws differ from multinomial ones by too little to see
-_CELL_ELEMENTS = 1 << 18  # drawn at a time for one cell: few enough to stay in cache
+_CELL_ELEMENTS = 1 << 19  # drawn at a time for one cell
 _MOST_ELEMENTS = 1 << 22  # drawn at a time in all
 _TASKS_PER_UPDATE = 16  # for each thread, between two updates of the progress bar
 
@@ -46,9 +46,9 @@ def bootstrap(
                 generator.integers(units, size=(count, units)) + units * np.arange(count)[:, None]
             )
             return np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units)
-        words = generator.bit_generator.random_raw((count * units + 3) // 4).view(np.uint16)
-        counts: Array = _poisson_table().take(words[: count * units], mode="wrap")
-        return counts.reshape(count, units)
+        words = generator.bit_generator.random_raw(count * units // 8 + 1).view(np.uint16)
+        counts: Array = _poisson_pairs().take(words, mode="wrap").view(np.uint8)
+        return counts[: count * units].reshape(count, units)
 
     return _in_blocks(lambda block: statistic(draw(block)), resamples, units, cells)
 
@@ -81,9 +81,9 @@ def _in_blocks(compute: Callable[[slice], Array], total: int, units: int, cells:
 
 
 @cache
-def _poisson_table() -> Array:
-    """The Poisson(1) count that each 16-bit word stands for."""
+def _poisson_pairs() -> Array:
+    """The two independent Poisson(1) counts that each 16-bit word stands for, a byte each."""
     chances = np.exp(-1) / np.cumprod([1, *range(1, 12)])
-    return np.searchsorted(np.cumsum(chances), (np.arange(1 << 16) + 0.5) / (1 << 16)).astype(
-        np.uint8
-    )
+    joint = np.cumsum(np.outer(chances, chances))
+    pairs = np.divmod(np.searchsorted(joint, (np.arange(1 << 16) + 0.5) / (1 << 16)), len(chances))
+    return np.stack(pairs, axis=1).astype(np.uint8).view(np.uint16).ravel()

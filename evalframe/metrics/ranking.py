@@ -29,7 +29,8 @@ _TOP: Facts = {
 
 def _pairs_won(s: Steps) -> Array:
     """The negatives that this step's positives outrank; a tie is half."""
-    return s.gained * (s.negatives - 0.5 * (s.fp + s.fp_before))
+    ahead = s.fp if s.fp is s.fp_before else 0.5 * (s.fp + s.fp_before)
+    return s.gained * (s.negatives - ahead)
 
 
 @Metric.from_ranking(

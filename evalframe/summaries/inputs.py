@@ -15,6 +15,8 @@ from evalframe.summaries.segments import Array, rows_of_groups
 DEFAULT_THRESHOLD = 0.5
 BINARY_CLASSES = ("false", "true")
 
+_FEW_ROWS = 50_000
+
 
 def infer_task(label: pl.DataType, score: pl.DataType) -> Task:
     """The task that the types of the label and the score stand for."""
@@ -126,6 +128,14 @@ class Inputs:
         return value.to_physical()
 
 
+def to_array(column: pl.Series) -> Array:
+    """`column.to_numpy()`. Choosing between two bytes unpacks Booleans many times faster."""
+    if column.dtype == pl.Boolean and len(column) > _FEW_ROWS and not column.has_nulls():
+        byte = pl.when(column).then(pl.lit(1, pl.UInt8)).otherwise(pl.lit(0, pl.UInt8))
+        return pl.select(byte).to_series().to_numpy().view(bool)
+    return column.to_numpy()
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Checked rows whose groups lie one after another, and NumPy views of them."""
@@ -153,7 +163,7 @@ class Rows:
         column = self.frame.select(value).to_series()
         if len(column) != self.frame.height:
             column = column.new_from_index(0, self.frame.height)
-        return column.to_numpy()
+        return to_array(column)
 
     @cached_property
     def label(self) -> Array:

@@ -8,10 +8,12 @@ import polars as pl
 
 from evalframe.errors import SchemaError
 from evalframe.frame.rules import Rule
+from evalframe.parallel import CHUNK_ROWS
 from evalframe.summaries.aggregate import Aggregate
 from evalframe.summaries.base import Kernel, Reduction, Summary
 from evalframe.summaries.inputs import Inputs, Rows
 from evalframe.summaries.segments import Array, group_index
+from evalframe.summaries.sums import Count
 
 Values: TypeAlias = dict[Hashable, Array]  # by the summary's key
 
@@ -31,7 +33,7 @@ class Guards:
 
     def count(self, frame: pl.DataFrame) -> Array:
         """The counts for some rows. Those of several partitions add up."""
-        return np.array(frame.select(self.counts).row(0), np.int64)
+        return np.array(_select(frame, self.counts).row(0), np.int64)
 
     def check_aggregated(self, aggregated: pl.DataFrame) -> None:
         """`check` counts that were aggregated by group."""
@@ -78,7 +80,12 @@ class Plan:
 
     def compute(self, rows: Rows) -> Values:
         """Every summary of rows that have been brought together by group."""
-        values = self.read(self._aggregate(rows)) if self.aggregations else {}
+        counts = [summary for summary in self.summaries if isinstance(summary, Count)]
+        values: Values
+        if len(counts) == len(self._columns) and (rows.group_count > 1 or not counts):
+            values = {count.key: count.compute(rows) for count in counts}
+        else:
+            values = self.read(self._aggregate(rows))
         with np.errstate(all="ignore"):
             for kind, alike in _by_type(self.kernels).items():
                 keys = (summary.key for summary in alike)
@@ -103,7 +110,7 @@ class Plan:
 
     def _aggregate(self, rows: Rows) -> pl.DataFrame:
         if rows.group_count == 1:
-            return rows.frame.lazy().select(self.aggregations).collect()
+            return _select(rows.frame, self.aggregations)
         group = pl.Series(_GROUP, group_index(rows.offsets, np.int32)).set_sorted()
         grouped = rows.frame.with_columns(group).lazy().set_sorted(_GROUP).group_by(_GROUP)
         aggregated = grouped.agg(self.aggregations).collect().sort(_GROUP)
@@ -113,6 +120,13 @@ class Plan:
             row = np.where(filled, filled.cumsum() - 1, aggregated.height)
             return pl.concat([aggregated.drop(_GROUP), of_no_rows], how="vertical_relaxed")[row]
         return aggregated
+
+
+def _select(frame: pl.DataFrame, aggregations: list[pl.Expr]) -> pl.DataFrame:
+    """Streaming keeps a large frame's temporaries in cache, but takes longer to start."""
+    if frame.height > CHUNK_ROWS:
+        return frame.lazy().select(aggregations).collect(engine="streaming")
+    return frame.select(aggregations)
 
 
 def _by_type(summaries: Sequence[Summary]) -> dict[Any, list[Summary]]:

@@ -11,6 +11,7 @@ from evalframe.summaries.counts import one_against_rest, tally
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.segments import Array, Floats, group_index, reduce_groups
 from evalframe.summaries.steps import PieceSteps, Problem, Steps, map_steps, reweighted_steps
+from evalframe.summaries.ties import collapse_ties
 
 # How rows become binary problems.
 #   positive: a binary model as it is.
@@ -50,7 +51,8 @@ class Ranked(Kernel):
         """The term of each step; 0 where the step's positives have no weight."""
         with np.errstate(all="ignore"):
             terms = self.term(steps)
-        return np.where(steps.tp > steps.tp_before, terms, 0.0) if weighted else terms
+            # fmax turns 0/0 into 0, and unlike np.where it has no branch to mispredict.
+            return np.fmax(terms * (steps.gained > 0), 0.0) if weighted else terms
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
         return np.asarray(_compute([self], rows, weight)[0])
@@ -122,6 +124,7 @@ def reduce_steps(
 
     The results of several score ranges combine through each summary's reducer.
     """
+    problem = collapse_ties(problem)
     weighted = problem.weight is not None
 
     def reduce_piece(part: PieceSteps) -> tuple[slice, list[Array]]:

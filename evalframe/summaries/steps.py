@@ -6,6 +6,7 @@ metrics, every curve, threshold tables and DeLong's test are all read off these 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -41,7 +42,7 @@ class Steps:
     positives: Floats
     negatives: Floats
 
-    @property
+    @cached_property
     def gained(self) -> Floats:
         """The positives with exactly this score."""
         return self.tp - self.tp_before
@@ -209,20 +210,28 @@ def reweighted_steps(label: Array, score: Array) -> Callable[[Array], Steps]:
     is_positive = labels_of(ranked.keys)
     positive_rows, negative_rows = ranked.order[is_positive], ranked.order[~is_positive]
 
+    # Without ties the positives' steps are consecutive, and a slice of them needs no copy.
+    consecutive = len(layout.tp) == len(positive_rows)
+
     def running_total(weights: Array, rows: Array) -> Array:
-        running = np.zeros((len(weights), len(rows) + 1), np.result_type(weights, np.int64))
-        running[:, 1:] = weights.take(rows, axis=1)
-        return np.cumsum(running, axis=1, out=running)
+        dtype = np.int32 if weights.dtype.kind in "iu" else np.float64
+        running = np.empty((len(weights), len(rows) + 1), dtype)
+        running[:, 0], running[:, 1:] = 0, weights.take(rows, axis=1, mode="wrap")
+        return np.cumsum(running, axis=1, dtype=dtype, out=running)
 
     def steps(weights: Array) -> Steps:
-        tp, fp = running_total(weights, positive_rows), running_total(weights, negative_rows)
-        return _read_steps(
-            layout,
-            lambda rows: tp.take(rows, axis=1).astype(float, copy=False),
-            lambda rows: fp.take(rows, axis=1).astype(float, copy=False),
-            tp[:, -1:].astype(float),
-            fp[:, -1:].astype(float),
-        )
+        tp = running_total(weights, positive_rows).astype(float, copy=False)
+        fp = running_total(weights, negative_rows)
+
+        def read_tp(rows: Array) -> Array:
+            if consecutive and len(rows):
+                return tp[:, rows[0] : rows[-1] + 1]
+            return tp.take(rows, axis=1, mode="wrap")
+
+        def read_fp(rows: Array) -> Array:
+            return fp.take(rows, axis=1, mode="wrap").astype(float, copy=False)
+
+        return _read_steps(layout, read_tp, read_fp, tp[:, -1:], fp[:, -1:].astype(float))
 
     return steps
 
@@ -246,7 +255,9 @@ def placements(problem: Problem) -> Array:
         if len(part.last_row) < len(keys):
             step = group_index(np.concatenate([[0], part.last_row + 1]))
             of_positive, of_negative = of_positive[step], of_negative[step]
-        shares[part.piece.order] = np.where(labels_of(keys), of_positive, of_negative)
+        positive_rows = np.flatnonzero(labels_of(keys))
+        of_negative[positive_rows] = of_positive[positive_rows]
+        shares[part.piece.order] = of_negative
 
     map_steps(place, problem, every_score=True, with_order=True)
     return shares

@@ -59,6 +59,10 @@ class Count(Reduction):
     def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
         return [self.condition.sum()]
 
+    def compute(self, rows: Rows) -> Array:
+        """The count of each group, which needs no grouping once the rows lie together."""
+        return reduce_groups(rows.array(self.condition.fill_null(False)), rows.offsets)
+
     def resampler(self, rows: Rows) -> Resampler:
         count = rows.array(self.condition).sum()
         return lambda weights: np.full(len(weights), count)

@@ -8,6 +8,7 @@ import polars as pl
 
 from evalframe.summaries.segments import Array, offsets_of, reduce_groups
 from evalframe.summaries.steps import PieceSteps, Problem, map_steps
+from evalframe.summaries.ties import collapse_ties
 
 T = TypeVar("T")
 
@@ -56,6 +57,7 @@ def map_cuts(
     that nothing passes.
     """
     scaled_weights = scaled_weights or {}
+    problem = problem if scaled_weights else collapse_ties(problem)
     if problem.weight is not None and not problem.weight.all():
         kept = problem.weight > 0
         offsets = offsets_of(reduce_groups(kept, problem.offsets).astype(np.int64))
@@ -64,7 +66,9 @@ def map_cuts(
 
     def cut(part: PieceSteps) -> tuple[Array, Array, Place]:
         piece, start = part.piece, part.piece.rows.start
-        threshold, cells = piece.scores_of(piece.keys.take(part.last_row)), _cells(part)
+        tied = len(part.last_row) < len(piece.keys)
+        keys = piece.keys.take(part.last_row) if tied else piece.keys
+        threshold, cells = piece.scores_of(keys), _cells(part)
         sizes = np.diff(part.offsets)
         if from_infinity:
             begins = (problem.offsets[piece.groups] >= start) & (sizes > 0)

@@ -64,3 +64,19 @@ def test_too_many_groups_are_refused(monkeypatch, metric):
     monkeypatch.setattr(limits, "GROUPS", 10)
     with pytest.raises(ef.LimitError, match="continuous"):
         ef.evaluate(sample(), metric, by="score")
+
+
+@pytest.mark.parametrize("keys", [["signed"], ["day", "kind", "signed"], ["wide"], ["gaps"]])
+def test_many_shuffled_rows_keep_their_order_within_sorted_groups(keys):
+    rng = np.random.default_rng(0)
+    draws = rng.integers(-50, 50, (3, 500_000))
+    frame = pl.DataFrame({"signed": draws[0], "wide": draws[0] << 50}).with_columns(
+        day=pl.Series(draws[1] % 7).cast(pl.Date),
+        kind=pl.Series(["z", "a"], dtype=pl.Enum(["z", "a"])).gather(draws[2] % 2),
+        gaps=pl.when(pl.col("signed") > 0).then("signed"),
+        row=pl.int_range(pl.len()),
+    )
+    grouped, expected = gather_groups(frame, keys, sort=True), frame.sort(keys, maintain_order=True)
+    sizes = expected.group_by(keys, maintain_order=True).len()
+    assert grouped.frame["row"].equals(expected["row"]) and grouped.keys.equals(sizes.drop("len"))
+    assert np.diff(grouped.offsets).tolist() == sizes["len"].to_list()

@@ -39,7 +39,9 @@ def test_delong_of_a_small_example():
     preds = ef.predictions(
         {"id": range(8), "label": [1] * 4 + [0] * 4, **scores}, models=["a", "b"]
     )
-    assert only(ef.compare(preds.reverse(), "roc_auc", method="delong"))["p_value"] == approx(0.066193, abs=1e-6)
+    assert only(ef.compare(preds.reverse(), "roc_auc", method="delong"))["p_value"] == approx(
+        0.066193, abs=1e-6
+    )
 
 
 def test_pairing_at_half_a_million_shuffled_rows():

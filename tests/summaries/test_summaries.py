@@ -14,7 +14,7 @@ from evalframe.summaries.base import Summary
 from evalframe.summaries.counts import CellsAt, ClassSizes, ConfusionTable
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.planner import Plan
-from evalframe.summaries.reliability import FINE_BINS, Reliability, coarsen
+from evalframe.summaries.reliability import FINE_BINS, Reliability, UnitSketch, coarsen
 from evalframe.summaries.sums import Sum
 from tests.metrics.references import fitting_metrics, inputs_of
 from tests.samples import KINDS, close, sample
@@ -26,6 +26,7 @@ both_weightings = pytest.mark.parametrize("weighted", [False, True], ids=["plain
 def summaries_of(frame):
     inputs = inputs_of(frame)
     summaries = [s for metric in fitting_metrics(frame) for s in metric.recipe(inputs).needs]
+    summaries.append(UnitSketch(pl.col("label")))
     if inputs.task != "regression":
         summaries += [ClassSizes(), ConfusionTable()]
     if inputs.task != "regression" and not inputs.hard:
