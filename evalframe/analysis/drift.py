@@ -13,9 +13,11 @@ from evalframe.engine.sweeping import class_column, with_classes
 from evalframe.engine.table import Table
 from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import Frame, classes_of
+from evalframe.parallel import chunks, thread_map
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.reliability import quantile_edges
 from evalframe.summaries.segments import Array
+from evalframe.summaries.sorting import sort_groups
 
 _PSI_BINS = 10
 # Text that starts with the day or the month.
@@ -81,7 +83,8 @@ def _distances(rows: Rows, scores: list[Array], order: Array, series: Array) -> 
         for start, stop in pairwise(series):
             periods = (_Distribution(rows, score, group) for group in order[start:stop])
             first = next(periods)
-            values[start:stop, code] = [first.against(first), *map(first.against, periods)]
+            # The first period is 0 from itself, or NaN if it has no weight.
+            values[start:stop, code] = [(0 * first.shares[-1],) * 2, *map(first.against, periods)]
     return np.moveaxis(values, -1, 0)
 
 
@@ -116,7 +119,8 @@ class _Distribution:
         part = slice(*rows.offsets[group : group + 2])
         self.weight = None
         if rows.weight is None:
-            self.scores = np.sort(score[part])
+            self.scores = score[part].copy()
+            sort_groups(self.scores, np.array([0, len(self.scores)]))
             running = np.arange(len(self.scores) + 1.0)
         else:
             order = np.argsort(score[part])
@@ -145,7 +149,15 @@ class _Distribution:
             np.diff(each.share_up_to(self.edges, "right"), prepend=0, append=1).clip(_LEAST_SHARE)
             for each in (self, other)
         )
+
         # Between two of the other's scores its share is constant, so the gap peaks beside one.
-        ahead = other.shares[1:] - self.share_up_to(other.scores, "right")
-        behind = self.share_up_to(other.scores, "left") - other.shares[:-1]
-        return float(((q - p) * np.log(q / p)).sum()), float(np.maximum(ahead, behind).max())
+        def widest_gap(part: slice) -> float:
+            scores = other.scores[part]
+            up_to = self.scores.searchsorted(scores, "right")
+            ahead = other.shares[1:][part] - self.shares.take(up_to)
+            tied = np.flatnonzero(self.scores.take(up_to - 1) == scores)
+            up_to[tied] = self.scores.searchsorted(scores[tied], "left")
+            return float(np.maximum(ahead, self.shares.take(up_to) - other.shares[part]).max())
+
+        gaps = thread_map(widest_gap, chunks(len(other.scores)))
+        return float(((q - p) * np.log(q / p)).sum()), float(np.max(gaps))

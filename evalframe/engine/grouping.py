@@ -34,14 +34,20 @@ def gather_groups(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Groupe
     """
     if not keys:
         return Grouped(pl.DataFrame(height=1), frame, np.array([0, frame.height]))
-    probe = frame.slice(0, _PROBE_ROWS)
-    if len(_run_starts(probe, keys)) * _SHORTEST_RUN <= probe.height:
-        starts = _run_starts(frame, keys)
-        if len(starts) * _SHORTEST_RUN <= frame.height:
-            return _from_runs(frame, keys, starts, sort=sort)
+    if (starts := long_runs(frame, keys, _SHORTEST_RUN)) is not None:
+        return from_runs(frame, keys, starts, sort=sort)
     if (sortable := _integer_keys(frame, keys)) is not None:
         return _from_integers(frame, keys, sortable)
     return _from_shuffled(frame, keys, sort=sort)
+
+
+def long_runs(frame: pl.DataFrame, keys: list[str], length: int) -> Array | None:
+    """The rows at which any key changes, if the runs between them have this length on average."""
+    probe = frame.slice(0, _PROBE_ROWS)
+    if frame.height < length or (len(_run_starts(probe, keys)) - 1) * length > probe.height:
+        return None
+    starts = _run_starts(frame, keys)
+    return starts if len(starts) * length <= frame.height else None
 
 
 def require_few_groups(count: int) -> None:
@@ -91,7 +97,8 @@ def _run_starts(frame: pl.DataFrame, keys: list[str]) -> Array:
     return np.concatenate([[0], changed.to_numpy().astype(np.int64) + 1])
 
 
-def _from_runs(frame: pl.DataFrame, keys: list[str], starts: Array, *, sort: bool) -> Grouped:
+def from_runs(frame: pl.DataFrame, keys: list[str], starts: Array, *, sort: bool) -> Grouped:
+    """`gather_groups`, given the `long_runs`."""
     run_keys, rest = frame.select(keys)[starts], frame.drop(keys)
     offsets = np.append(starts, frame.height)
     distinct, order, run_offsets = sorted_runs(run_keys)

@@ -8,12 +8,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import gather_groups, key_order, require_few_groups, take_keys
+from evalframe.engine.grouping import (
+    from_runs,
+    gather_groups,
+    key_order,
+    long_runs,
+    require_few_groups,
+    take_keys,
+)
 from evalframe.errors import SchemaError
 from evalframe.frame.columns import PARAM_PREFIX, key_columns
 from evalframe.summaries.base import Summary
 from evalframe.summaries.inputs import Inputs, Rows
-from evalframe.summaries.planner import Guards, Plan, Values
+from evalframe.summaries.planner import LARGE_GROUP_ROWS, Guards, Plan, Values
 from evalframe.summaries.segments import Array
 
 POOLED_NOTE = "the folds hold one row each, so they are pooled"
@@ -154,8 +161,12 @@ class MemoryTable(Table):
 def summarise_frame(layout: Layout, plan: Plan, frame: pl.DataFrame) -> Summarised:
     """The summaries of checked rows, under their hidden keys and in no particular order."""
     frame, keys = layout.pool(frame), layout.hidden_keys
+    grouped = None
     if plan.kernels or not keys:
         grouped = gather_groups(frame, keys, sort=False)
+    elif (starts := long_runs(frame, keys, LARGE_GROUP_ROWS)) is not None:
+        grouped = from_runs(frame, keys, starts, sort=False)
+    if grouped is not None:
         values = plan.compute(Rows(plan.inputs, grouped.frame, grouped.offsets))
         return Summarised(grouped.keys, np.diff(grouped.offsets), values)
     size = pl.len().cast(pl.Int64).alias(_SIZE)

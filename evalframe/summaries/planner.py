@@ -1,6 +1,7 @@
 """The planner: it collects the summaries that metrics need, and computes each of them once."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,9 @@ from evalframe.summaries.segments import Array, group_index
 from evalframe.summaries.sums import Count
 
 Values: TypeAlias = dict[Hashable, Array]  # by the summary's key
+
+# From this mean size on, a query for each group is faster than one that groups.
+LARGE_GROUP_ROWS = 150_000
 
 _GROUP = "__group"
 
@@ -111,6 +115,9 @@ class Plan:
     def _aggregate(self, rows: Rows) -> pl.DataFrame:
         if rows.group_count == 1:
             return _select(rows.frame, self.aggregations)
+        if 0 < rows.group_count * LARGE_GROUP_ROWS <= rows.frame.height:
+            slices = (rows.frame[start:stop].lazy() for start, stop in pairwise(rows.offsets))
+            return pl.concat(part.select(self.aggregations) for part in slices).collect()
         group = pl.Series(_GROUP, group_index(rows.offsets, np.int32)).set_sorted()
         grouped = rows.frame.with_columns(group).lazy().set_sorted(_GROUP).group_by(_GROUP)
         aggregated = grouped.agg(self.aggregations).collect().sort(_GROUP)

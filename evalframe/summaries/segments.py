@@ -8,10 +8,9 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from evalframe.parallel import CHUNK_ROWS
+from evalframe.parallel import CHUNK_ROWS, chunks, thread_map
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -65,8 +64,10 @@ def rows_of_groups(offsets: Array, groups: Array) -> tuple[Array, Array]:
     return np.repeat(offsets[groups] - gathered[:-1], sizes) + np.arange(gathered[-1]), gathered
 
 
-def update_groups(values: Array, offsets: Array, update: Callable[[Array], object]) -> None:
-    """Apply `update`, which works in place along the last axis, to each group.
+def update_groups(
+    values: Array, offsets: Array, update: Callable[[Array], object], *, parallel: bool = False
+) -> None:
+    """Apply `update`, which works in place along the last axis, to each group of `values`.
 
     Small groups of one size go through it together, as the rows of a matrix.
 
@@ -76,21 +77,42 @@ def update_groups(values: Array, offsets: Array, update: Callable[[Array], objec
     [1, 2, 9, 3, 4]
     """
     sizes = np.diff(offsets)
-    if len(sizes) <= 16 or sizes.mean() >= _OWN_CALL_ROWS:
-        for start, stop in pairwise(offsets.tolist()):
+
+    def one_by_one(block: Array) -> None:
+        for start, stop in pairwise(block.tolist()):
             update(values[start:stop])
-        return
-    by_size = np.argsort(sizes)
-    for alike in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
-        if (size := sizes[alike[0]]) > 1:
-            windows = sliding_window_view(values, size, writeable=True)
-            matrix = windows[offsets[alike]]
-            update(matrix)
-            windows[offsets[alike]] = matrix
+
+    def together(groups: Array) -> None:
+        size, step = int(sizes[groups[0]]), values.itemsize
+        # Every window of this size, as a view: the groups are those at their offsets.
+        windows = np.ndarray((len(values) - size + 1, size), values.dtype, values, 0, (step, step))
+        matrix = windows[offsets[groups]]
+        update(matrix)
+        windows[offsets[groups]] = matrix
+
+    if len(sizes) <= 16 or sizes.mean() >= _OWN_CALL_ROWS:
+        apply, tasks = one_by_one, _group_blocks(offsets)
+    else:
+        apply, tasks = together, _groups_by_size(sizes)
+    if parallel and len(values) > CHUNK_ROWS:
+        thread_map(apply, tasks)
+    else:
+        for task in tasks:
+            apply(task)
 
 
-def group_blocks(offsets: Array) -> list[Array]:
+def _group_blocks(offsets: Array) -> list[Array]:
     """The offsets, split into runs of whole groups with about `CHUNK_ROWS` rows each."""
     marks = np.arange(CHUNK_ROWS, offsets[-1], CHUNK_ROWS)
-    cuts = np.unique([0, *np.searchsorted(offsets, marks), len(offsets) - 1])
+    cuts = sorted({0, *np.searchsorted(offsets, marks).tolist(), len(offsets) - 1})
     return [offsets[first : last + 1] for first, last in pairwise(cuts)]
+
+
+def _groups_by_size(sizes: Array) -> list[Array]:
+    """The groups of two rows or more, in batches of one size and about `CHUNK_ROWS` rows."""
+    by_size = np.argsort(sizes.astype(np.min_scalar_type(sizes.max())), kind="stable")
+    batches = []
+    for alike in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
+        if (size := int(sizes[alike[0]])) > 1:
+            batches += [alike[part] for part in chunks(len(alike), CHUNK_ROWS // size + 1)]
+    return batches

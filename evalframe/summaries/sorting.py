@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalframe.parallel import CHUNK_ROWS, chunks, thread_count, thread_map
-from evalframe.summaries.segments import Array, group_blocks, update_groups
+from evalframe.summaries.segments import Array, update_groups
 
 
 class SortedRows(NamedTuple):
@@ -39,7 +39,10 @@ def sort_rows(label: Array, score: Array, offsets: Array, *, with_order: bool) -
     if with_order:
         keys, order, pieces = _sort_with_order(keys, offsets)
         return SortedRows(keys, order, pieces, scores_of)
-    sort_groups(keys, offsets)
+    if len(offsets) == 2 and _ascends(keys[::-1]):  # rows that came sorted the other way
+        keys = keys[::-1]
+    elif len(offsets) != 2 or not _ascends(keys):
+        sort_groups(keys, offsets)
     return SortedRows(keys, None, _cut_pieces(keys, offsets, low_bits=1), scores_of)
 
 
@@ -51,7 +54,14 @@ def sort_groups(values: Array, offsets: Array) -> None:
         thread_map(lambda group: group.partition(len(group) // 2), groups)
         middles = offsets[oversized] + [len(group) // 2 for group in groups]
         offsets = np.insert(offsets, oversized + 1, middles)
-    thread_map(lambda block: update_groups(values, block, np.ndarray.sort), group_blocks(offsets))
+    update_groups(values, offsets, np.ndarray.sort, parallel=True)
+
+
+def _ascends(keys: Array) -> bool:
+    """Whether the keys are in order already, their labels aside."""
+    parts = [slice(0, 16), *chunks(len(keys))]  # the first few rows settle it for most data
+    bits = (keys[part.start : part.stop + 1] >> 1 for part in parts)
+    return all((scores[1:] >= scores[:-1]).all() for scores in bits)
 
 
 def _make_keys(label: Array, score: Array) -> tuple[Array, Callable[[Array], Array]]:

@@ -167,7 +167,7 @@ class Median(Kernel):
             return np.full(rows.group_count, np.nan)
         if weight is None:
             values = values.copy()
-            update_groups(values, offsets, _place_middle)
+            update_groups(values, offsets, _place_middle, parallel=True)
             lower = values.take((offsets[:-1] + offsets[1:] - 1) // 2, mode="clip")
             upper = values.take((offsets[:-1] + offsets[1:]) // 2, mode="clip")
             return np.where(np.diff(offsets) > 0, (lower + upper) / 2, np.nan)

@@ -38,3 +38,16 @@ def test_counted_ties_give_the_same_numbers(dtype, weighted):
     curve = ef.curves.roc(frame, pooled=True).select("fpr", "tpr", "threshold").to_numpy()
     theirs = roc_curve(label, score, sample_weight=weight, drop_intermediate=False)
     np.testing.assert_allclose(curve.T, theirs, rtol=1e-12)
+
+
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize("spoilt", [None, 131_072, ROWS - 1])
+def test_rows_that_come_sorted_or_nearly_so(descending, spoilt):
+    rng = np.random.default_rng(0)
+    label = rng.random(ROWS) < 0.3
+    frame = pl.DataFrame({"label": label, "score": rng.normal(label).round(4)})
+    frame = frame.sort("score", descending=descending)
+    if spoilt:
+        frame[spoilt, "score"] = 9.0 if descending else -9.0
+    assert frame.select(ef.metrics.roc_auc()).item() == close(roc_auc_score(*frame), 1e-12)
+    assert ef.thresholds(frame)["threshold"].equals(frame["score"].unique().sort(descending=True))
