@@ -20,14 +20,14 @@ CHUNK_ROWS = 1 << 17
 np.empty(1 << 24, np.uint8)
 
 
-def thread_count() -> int:
-    """The size of Polars' pool, so that POLARS_MAX_THREADS governs all of evalframe."""
-    return pl.thread_pool_size()
+# The size of Polars' pool, so that POLARS_MAX_THREADS governs all of evalframe. It is read here
+# because Polars answers 1 from inside a streaming query, which is where lazy verbs run.
+THREADS = pl.thread_pool_size()
 
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`[function(item) for item in items]`, on all cores."""
-    workers = min(thread_count(), len(items))
+    workers = min(THREADS, len(items))
     if workers <= 1:
         return [function(item) for item in items]
     with ThreadPoolExecutor(workers) as pool:
