@@ -1,5 +1,6 @@
 """Timing evalframe beside its peers on the same data, and checking that the results agree."""
 
+import ctypes
 import gc
 import statistics
 import threading
@@ -50,6 +51,7 @@ def measure(contest):
     entries = {"evalframe": contest.ours, **contest.peers}
     times, memory, remark, expected = {}, {}, "", None
     for name, entry in entries.items():
+        release_memory()
         result, seconds, memory[name] = watch(entry.run)
         # The first run loads code and fills caches, so it counts only if it was long anyway.
         times[name] = [seconds] if seconds > SECONDS_EACH else []
@@ -69,6 +71,19 @@ def measure(contest):
                 times[name].append(time.perf_counter() - start)
     measured = {name: Measured(statistics.median(times[name]), memory[name]) for name in entries}
     return measured.pop("evalframe"), measured, remark
+
+
+def release_memory():
+    """Have the allocators return freed memory, or its reuse would pass for using none."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+    process = psutil.Process()
+    while True:  # Polars' allocator returns it by itself, within two seconds
+        before = process.memory_info().rss
+        time.sleep(0.3)
+        if before - process.memory_info().rss < 1e6:
+            return
 
 
 def watch(run):

@@ -30,8 +30,8 @@ def rank_auc():
     return (wins / (positives * (pl.len() - positives))).alias("value")
 
 
-def duckdb_auc(source, by=None):
-    """Exact with ties: a window over the distinct scores."""
+def duckdb_auc(source, by=None, *, few_scores=False):
+    """Exact with ties: mid-ranks from a window over the rows, or over the distinct scores."""
     key, partition = (f'"{by}",', f'PARTITION BY "{by}"') if by else ("", "")
     connection = duckdb.connect()
     connection.execute("SET enable_progress_bar = false")
@@ -39,18 +39,21 @@ def duckdb_auc(source, by=None):
         connection.read_parquet(source).create_view("rows")
     else:
         connection.register("rows", source)
-    query = f"""
-        WITH steps AS (
-            SELECT {key} score, count_if(label)::DOUBLE p, count_if(NOT label)::DOUBLE n
-            FROM rows GROUP BY ALL
-        ), ranked AS (
-            SELECT *, sum(n) OVER ({partition} ORDER BY score ROWS UNBOUNDED PRECEDING) below
-            FROM steps
-        )
-        SELECT {key} sum(p * (below - n / 2)) / (sum(p) * sum(n)) AS value
-        FROM ranked GROUP BY ALL ORDER BY ALL
+    ranked = f"""
+        SELECT {key} label::INT p, (NOT label)::INT n, rank() OVER w low, cume_dist() OVER w high
+        FROM rows WINDOW w AS ({partition} ORDER BY score)
     """
-    return connection.sql(query).fetchnumpy()["value"]
+    wins = "sum(p * low) / 2 + sum(p * high) * count(*) / 2 - sum(p) * (sum(p) + 1) / 2"
+    if few_scores:
+        ranked = f"""
+            SELECT *, sum(n) OVER ({partition} ORDER BY score) below
+            FROM (
+                SELECT {key} score, count_if(label) p, count_if(NOT label) n FROM rows GROUP BY ALL
+            )
+        """
+        wins = "sum(p * (below - n / 2))"
+    query = f"SELECT {key} ({wins}) / (sum(p) * sum(n)) AS value FROM ({ranked}) GROUP BY ALL"
+    return connection.sql(f"{query} ORDER BY ALL").fetchnumpy()["value"]
 
 
 def auc(frame):
@@ -65,7 +68,8 @@ def auc(frame):
     if weight is None:
         peers["polars-ds"] = Entry(lambda: frame.select(pds.query_roc_auc(LABEL, SCORE)).item())
         peers["Polars rank"] = Entry(lambda: frame.select(rank_auc()).item())
-        peers["DuckDB"] = Entry(lambda: duckdb_auc(frame))
+        few_scores = frame["score"].head(1000).n_unique() <= 100
+        peers["DuckDB"] = Entry(lambda: duckdb_auc(frame, few_scores=few_scores))
     return peers
 
 

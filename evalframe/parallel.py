@@ -1,7 +1,9 @@
 """Running NumPy work on all cores. Sorts and element-wise loops release the GIL."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -25,13 +27,42 @@ np.empty(1 << 24, np.uint8)
 THREADS = pl.thread_pool_size()
 
 
+_thread = threading.local()
+
+
+def free_threads() -> int:
+    """How many threads this one may use: one, if it is itself a worker among others."""
+    return 1 if getattr(_thread, "is_worker", False) else THREADS
+
+
+def _pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True))
+
+
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`[function(item) for item in items]`, on all cores."""
-    workers = min(THREADS, len(items))
+    workers = min(free_threads(), len(items))
     if workers <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(workers) as pool:
+    with _pool(workers) as pool:
         return list(pool.map(function, items))
+
+
+def thread_stream(function: Callable[[T], R], items: Iterable[T], most: int) -> Iterator[R]:
+    """`map(function, items)`, with up to `most` items in hand at a time.
+
+    >>> list(thread_stream(abs, iter([-1, 2, -3]), most=2))
+    [1, 2, 3]
+    """
+    workers = min(free_threads(), most)
+    with _pool(workers) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def chunks(length: int, size: int = CHUNK_ROWS) -> list[slice]:

@@ -1,16 +1,30 @@
 import os
 import shutil
 import sys
+from importlib.util import find_spec
 
 import pytest
 
 
+def require(package, program):
+    """Skip without these, or fail where EVALFRAME_REQUIRE_ALL says that all tests must run."""
+    if not (find_spec(package) and shutil.which(program)):
+        stop = pytest.fail if os.environ.get("EVALFRAME_REQUIRE_ALL") else pytest.skip
+        stop(f"needs the package {package} and the program {program}")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require("playwright", "chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    if not os.environ.get("EVALFRAME_REQUIRE_ALL"):
-        pytest.importorskip("pyspark", reason="needs the spark extra")
-        if not shutil.which("java"):
-            pytest.skip("Spark needs Java")
+    require("pyspark", "java")
     from pyspark.sql import SparkSession
 
     with pytest.MonkeyPatch.context() as patch:

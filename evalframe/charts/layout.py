@@ -26,6 +26,7 @@ MOST_MODELS = 40
 MOST_PANELS = 12
 MOST_BYTES = 420_000  # of a chart's data as JSON
 MOST_ROWS = 5_000  # Altair's own limit
+_TIDY_BYTES = 150_000  # up to here a chart's data has a row for each point
 
 _OTHERS = "Other models"
 _PLAIN_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
@@ -223,10 +224,12 @@ class Layout:
                 .add_params(self._highlight)
                 .properties(name=f"{self._highlight.name}_view")
             )
+        data = self._spec_data(fields)
+        tidy = _row_for_each_point(data, flatten) if flatten else data
         chart = alt.LayerChart(
-            data=self._spec_data(fields), layer=layers, width=self.width, height=self.height
+            data=data if tidy is None else tidy, layer=layers, width=self.width, height=self.height
         )
-        if flatten:
+        if tidy is None:
             chart = chart.transform_flatten(list(flatten))
             # Vega-Lite fails to facet a window that has no groupby.
             chart = chart.transform_window(_point="row_number()", groupby=[])
@@ -283,6 +286,17 @@ class Layout:
             subtitleColor=GUIDE,
             subtitleFontSize=11,
         )
+
+
+def _row_for_each_point(data: pl.DataFrame, lists: Sequence[str]) -> pl.DataFrame | None:
+    """The lists flattened here instead of in the spec, if that keeps the data small."""
+    lengths = data.select(pl.col(lists).list.len())
+    if any(not column.equals(lengths.to_series()) for column in lengths):
+        return None
+    if lengths.to_series().sum() > MOST_ROWS:
+        return None
+    tidy = data.explode(list(lists)).with_row_index("_point", 1)
+    return tidy if len(tidy.write_json().encode()) <= _TIDY_BYTES else None
 
 
 def _has_colour(layer: alt.Chart) -> bool:

@@ -1,4 +1,4 @@
-"""Drawing lines. Each line is one row of lists, which the spec flattens."""
+"""Drawing lines. Each line is one row of lists until `Layout.finish` flattens them."""
 
 import dataclasses
 from collections.abc import Sequence

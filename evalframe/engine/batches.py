@@ -1,18 +1,20 @@
 """A scan that is too large for memory: batches of it, and sorted runs in a temporary file."""
 
 import mmap
+import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from tempfile import TemporaryFile, gettempdir
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from evalframe.engine.partitions import Job, Partial, PartitionedTable, Stream, rows_within
-from evalframe.engine.runs import Bound, Run, Totals, choose_bounds
+from evalframe.engine.partitions import AT_ONCE, Job, Partial, PartitionedTable, Stream, rows_within
+from evalframe.engine.runs import Bound, RankedRange, Run, Totals, choose_bounds, cut
 from evalframe.engine.table import Layout, MemoryTable, Summarised
 from evalframe.errors import LimitError
+from evalframe.parallel import thread_stream
 from evalframe.progress import track
 from evalframe.summaries.base import Summary
 from evalframe.summaries.planner import Plan
@@ -24,6 +26,9 @@ MEMORY_BYTES = 1 << 29
 BATCH_ROWS = 4_000_000
 BATCH_BYTES = 1 << 26
 RANGE_ROWS = 4_000_000
+
+# The type, length and byte offset of each array of a run.
+_Place = list[tuple[np.dtype, int, int] | None]
 
 
 def rows_that_fit(schema: pl.Schema) -> int:
@@ -59,16 +64,23 @@ class ScanTable(PartitionedTable):
         self, job: Job, marks: dict[Stream, list[Bound]], totals: dict[Stream, Totals]
     ) -> None:
         for stream, total in totals.items():
-            bounds = choose_bounds(marks[stream], RANGE_ROWS)
-            starts = [0] * len(self._store.places[stream])
-            for first, last in track(
-                zip([None, *bounds], [*bounds, None], strict=True), "Ranking", len(bounds) + 1
-            ):
-                runs = self._store.runs(stream)
-                stops = [len(run.score) if last is None else run.position(last) for run in runs]
-                parts = list(map(Run.part, runs, starts, stops))
-                total.add(total.rank(parts, first, total.counted_in(first)))
-                starts = stops
+            for ranked in self._ranges(stream, choose_bounds(marks[stream], RANGE_ROWS), total):
+                total.add(ranked)
+
+    def _ranges(self, stream: Stream, bounds: list[Bound], total: Totals) -> Iterable[RankedRange]:
+        places = self._store.places[stream]
+        sizes, above = np.zeros((len(bounds) + 2, len(places)), int), np.zeros((len(bounds) + 1, 2))
+        for run, place in enumerate(places):
+            for number, (part, weights) in enumerate(cut(self._store.read([place])[0], bounds)):
+                sizes[number + 1, run] = len(part.score)
+                above[number] += weights
+        starts = sizes.cumsum(axis=0)
+
+        def rank(number: int) -> RankedRange:
+            parts = map(Run.part, self._store.read(places), starts[number], starts[number + 1])
+            return total.rank(list(parts), bounds[number - 1] if number else None, above[number])
+
+        return track(thread_stream(rank, range(len(above)), AT_ONCE), "Ranking", len(above))
 
 
 class _RunStore:
@@ -76,25 +88,26 @@ class _RunStore:
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
-        # The type, length and byte offset of each array of each run.
-        self.places: dict[Stream, list[list[tuple[np.dtype, int, int] | None]]] = defaultdict(list)
+        self.places: dict[Stream, list[_Place]] = defaultdict(list)
+        self._writing = threading.Lock()
 
     def keep(self, stream: Stream, run: Run) -> None:
         try:
-            self.places[stream].append([None if a is None else self._write(a) for a in run])
-            self.file.flush()
+            with self._writing:
+                self.places[stream].append([None if a is None else self._write(a) for a in run])
+                self.file.flush()
         except OSError as error:
             raise LimitError(
                 f"Ranking a large scan needs 9 bytes a score (17 with weights) in {gettempdir()}: "
                 f"{error.strerror}. Set TMPDIR to a folder with more room."
             ) from error
 
-    def runs(self, stream: Stream) -> list[Run]:
-        """Views of the runs. The pages that were read leave memory when the views are dropped."""
+    def read(self, places: list[_Place]) -> list[Run]:
+        """Views of runs. The pages that were read leave memory when the views are dropped."""
         mapped = mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ)
         return [
-            Run._make(None if place is None else np.frombuffer(mapped, *place) for place in places)
-            for places in self.places[stream]
+            Run._make(None if array is None else np.frombuffer(mapped, *array) for array in place)
+            for place in places
         ]
 
     def _write(self, array: Array) -> tuple[np.dtype, int, int]:

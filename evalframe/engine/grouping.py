@@ -147,7 +147,7 @@ def _from_integers(
     def unpack(part: slice) -> Array:
         order[part] = packed[part]  # keeps the low 32 bits
         code = packed[part.start : part.stop + 1] >> 32
-        return np.flatnonzero(code[1:] != code[:-1]) + (part.start + 1)
+        return np.asarray(np.flatnonzero(code[1:] != code[:-1]) + (part.start + 1))
 
     thread_map(pack, chunks(frame.height))
     sort_groups(packed, np.array([0, frame.height]))

@@ -11,6 +11,7 @@ import polars as pl
 from evalframe.engine.grouping import gather_groups, require_few_groups, sorted_runs
 from evalframe.engine.runs import Bound, Run, Totals, group_hashes, sorted_run
 from evalframe.engine.table import Layout, Summarised, Table, summarise_frame
+from evalframe.parallel import thread_stream
 from evalframe.summaries.base import Summary
 from evalframe.summaries.counts import ClassCells, Counts
 from evalframe.summaries.inputs import Rows
@@ -20,6 +21,8 @@ from evalframe.summaries.segments import Array, group_index, reduce_groups
 
 # One binary problem: a view of the rows, and which of that view's problems it is.
 Stream: TypeAlias = tuple[View, int]
+
+AT_ONCE = 4  # batches or ranges, a core each; this bounds the memory on a machine with many cores
 
 
 def rows_within(schema: pl.Schema, size: int, most: int) -> int:
@@ -55,16 +58,21 @@ class Job:
     def summarise(
         self, batches: Iterable[pl.DataFrame], keep: Callable[[Stream, Run], object]
     ) -> tuple[Array, Partial | None]:
-        """The guards' counts and, if no row is bad, the summaries. Each run is given to `keep`."""
+        """The guards' counts and, if no row is bad, the summaries. `keep` gets each run."""
         guards, partials = self.layout.guards, []
         counts = np.zeros(len(guards.counts), np.int64)
-        for batch in batches:
-            counts += guards.count(batch)
-            if batch.height and not counts[: len(guards.rules)].any():
-                partials.append(self._summarise_batch(batch, keep))
-                # Merging once the new outweighs the old keeps both time and memory linear.
-                if sum(len(p.sizes) for p in partials[1:]) >= len(partials[0].sizes):
-                    partials = [self.merge(partials)]
+
+        def checked() -> Iterator[pl.DataFrame]:
+            for batch in batches:
+                counts[:] += guards.count(batch)
+                if batch.height and not counts[: len(guards.rules)].any():
+                    yield batch
+
+        for partial in thread_stream(lambda b: self._summarise_batch(b, keep), checked(), AT_ONCE):
+            partials.append(partial)
+            # Merging once the new outweighs the old keeps both time and memory linear.
+            if sum(len(p.sizes) for p in partials[1:]) >= len(partials[0].sizes):
+                partials = [self.merge(partials)]
         return counts, self.merge(partials) if partials else None
 
     def merge(self, partials: Sequence[Partial]) -> Partial:

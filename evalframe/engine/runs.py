@@ -59,7 +59,7 @@ class Run(NamedTuple):
     def class_weights(self) -> Array:
         """The weight of each group's positives and negatives, as two rows."""
         if self.weight is None:
-            positives = np.diff(np.searchsorted(np.flatnonzero(self.label), self.offsets))
+            positives = reduce_groups(self.label, self.offsets)
             return np.array([positives, np.diff(self.offsets) - positives], float)
         sides = (self.weight * self.label, self.weight * ~self.label)
         return np.array([reduce_groups(side, self.offsets) for side in sides])
@@ -148,10 +148,6 @@ class Totals:
         for summary, so_far, part in zip(self.wanted, self.reduced, ranked.reduced, strict=True):
             so_far[ranked.groups] = summary.reducer(so_far[ranked.groups], part)
         self.counted[:, ranked.groups] += ranked.class_weights
-
-    def counted_in(self, bound: Bound | None) -> Array:
-        """The class weights of the ranges added so far, in the group of `bound`."""
-        return self.counted[:, np.searchsorted(self.groups, np.uint64(bound[0] if bound else 0))]
 
     def values(self) -> Array:
         """Summaries by groups by the three fields of a `Ranking`, the groups as they were given."""

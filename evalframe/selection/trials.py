@@ -28,12 +28,14 @@ class Origins:
     is_validation: Array
     repeat: Array
     fold: Array
-    identities: list[Array]  # `resample_unit` and `id`, those that were given
+    identities: list[Array]  # `resample_unit` and `id`, those that were given, from 0 without gaps
 
     def apart(self, choose: Array, assess: Array) -> Trial:
         """A trial in which no unit or id that is assessed also chooses."""
         for codes in self.identities:
-            choose = choose[~np.isin(codes[choose], codes[assess])]
+            assessed = np.zeros(len(codes), bool)
+            assessed[codes[assess]] = True
+            choose = choose[~assessed[codes[choose]]]
         return Trial(choose, assess)
 
     def resample(self, rows: Array) -> Array:
@@ -78,7 +80,7 @@ class Trials:
             )
 
     def _obstacle(self) -> str:
-        resamples = np.unique(self.origins.resample(self.choosing))
+        resamples = distinct(self.origins.resample(self.choosing))
         if len(resamples) == 1:
             return "it needs validation and test rows, or folds, so value is optimistic"
         if not self.origins.identities and len(resamples) == len(np.unique(resamples >> 32)):
@@ -108,14 +110,20 @@ class Trials:
         has_folds = any(np.ptp(origins.fold[repeat]) for repeat in repeats)
         for pool in repeats if has_folds else [rows]:
             part = origins.resample(pool)
-            count = len(np.unique(part))
+            count = len(distinct(part))
             if not origins.identities and count > _USUAL_FOLDS:
                 self.notes.append("there is no id, so the folds are taken to hold different cases")
             if count > MOST_TRIALS:
                 part = deal(origins.identities[0][pool] if origins.identities else part, BLOCKS)
                 self.notes.append(f"cross-fitted over {BLOCKS} blocks of cases, not fold by fold")
-            for code in np.unique(part):
-                yield origins.apart(pool[part != code], pool[part == code])
+            for code in distinct(part):
+                is_assessed = part == code
+                yield origins.apart(pool[~is_assessed], pool[is_assessed])
+
+
+def distinct(codes: Array) -> Array:
+    """`np.unique`, which is quick here because the codes come in long runs."""
+    return np.unique(codes[np.flatnonzero(np.diff(codes, prepend=-1))])
 
 
 def split_by(rows: Array, codes: Array) -> dict[int, Array]:
@@ -125,11 +133,11 @@ def split_by(rows: Array, codes: Array) -> dict[int, Array]:
     {0: array([6]), 1: array([5, 7])}
     """
     order = np.argsort(codes, kind="stable")
-    distinct, starts = np.unique(codes[order], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(rows[order], starts[1:]), strict=True))
+    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+    return dict(zip(codes[order[starts]].tolist(), np.split(rows[order], starts[1:]), strict=True))
 
 
 def deal(codes: Array, parts: int) -> Array:
     """Deal the distinct codes evenly into parts, shuffled but the same in every run."""
-    distinct, inverse = np.unique(codes, return_inverse=True)
-    return np.asarray(np.random.default_rng(0).permutation(len(distinct))[inverse] % parts)
+    values, inverse = np.unique(codes, return_inverse=True)
+    return np.asarray(np.random.default_rng(0).permutation(len(values))[inverse] % parts)

@@ -86,7 +86,7 @@ class Plan:
         """Every summary of rows that have been brought together by group."""
         counts = [summary for summary in self.summaries if isinstance(summary, Count)]
         values: Values
-        if len(counts) == len(self._columns) and (rows.group_count > 1 or not counts):
+        if len(counts) == len(self._columns):
             values = {count.key: count.compute(rows) for count in counts}
         else:
             values = self.read(self._aggregate(rows))

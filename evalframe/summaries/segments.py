@@ -36,6 +36,8 @@ def reduce_groups(values: Array, offsets: Array, reducer: np.ufunc = np.add) -> 
     >>> reduce_groups(np.array([1, 2, 3]), np.array([0, 2, 2, 3])).tolist()
     [3.0, 0.0, 3.0]
     """
+    if len(offsets) == 2 and values.ndim == 1 and values.dtype == bool and reducer is np.add:
+        return np.array([np.count_nonzero(values)], float)  # many times faster than adding
     filled = offsets[1:] > offsets[:-1]
     result = np.zeros((len(filled), *values.shape[1:]))
     if filled.any():
@@ -78,8 +80,8 @@ def update_groups(
     """
     sizes = np.diff(offsets)
 
-    def one_by_one(block: Array) -> None:
-        for start, stop in pairwise(block.tolist()):
+    def one_by_one(groups: Array) -> None:
+        for start, stop in pairwise(groups.tolist()):
             update(values[start:stop])
 
     def together(groups: Array) -> None:

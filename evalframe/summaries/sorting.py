@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalframe.parallel import CHUNK_ROWS, THREADS, chunks, thread_map
+from evalframe.parallel import CHUNK_ROWS, chunks, free_threads, thread_map
 from evalframe.summaries.segments import Array, update_groups
 
 
@@ -48,7 +48,7 @@ def sort_rows(label: Array, score: Array, offsets: Array, *, with_order: bool) -
 
 def sort_groups(values: Array, offsets: Array) -> None:
     """Sort each group in place. A group too large for one core is first split at its median."""
-    largest = max(len(values) // THREADS + 1, 2 * CHUNK_ROWS)
+    largest = max(len(values) // free_threads() + 1, 2 * CHUNK_ROWS)
     while (oversized := np.flatnonzero(np.diff(offsets) > largest)).size:
         groups = [values[offsets[group] : offsets[group + 1]] for group in oversized]
         thread_map(lambda group: group.partition(len(group) // 2), groups)

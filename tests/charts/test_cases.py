@@ -12,15 +12,14 @@ def test_scores_are_weighted_shares_of_each_class():
     preds = pl.DataFrame(
         {"label": [0, 0, 1], "score": [0.0, 0.7, 1.0], "sample_weight": [3.0, 1.0, 5.0]}
     )
-    negatives, positives = ef.charts.scores(preds).data["_share"].to_list()
+    sides = ef.charts.scores(preds).data.partition_by("_side")
+    negatives, positives = (side["_share"].to_list() for side in sides)
     assert (negatives[0], negatives[28], sum(negatives)) == (0.75, 0.25, 1)
     assert positives[39] == 1
 
 
 def test_margins_are_binned_over_their_range():
-    edges = ef.charts.scores(pl.DataFrame({"label": [0, 1], "score": [-3.0, 5.0]})).data["_edges"][
-        0
-    ]
+    edges = ef.charts.scores(pl.DataFrame({"label": [0, 1], "score": [-3.0, 5.0]})).data["_edges"]
     assert (edges[0], edges[-1]) == (-3, 5)
 
 

@@ -1,7 +1,4 @@
 import json
-import os
-import shutil
-from importlib.util import find_spec
 
 import altair as alt
 import polars as pl
@@ -45,23 +42,14 @@ def test_a_failed_save_leaves_the_file(chart, tmp_path):
 
 
 @pytest.fixture
-def page():
+def page(browser):
     """An offline page in Chromium. A console message or a request fails the test."""
-    chromium = shutil.which("chromium")
-    if chromium is None or find_spec("playwright") is None:
-        stop = pytest.fail if os.environ.get("EVALFRAME_REQUIRE_ALL") else pytest.skip
-        stop("needs chromium and playwright")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_context(offline=True).new_page()
-        complaints = []
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda r: r.url.startswith("file:") or complaints.append(r.url))
-        yield page
-        browser.close()
+    page, complaints = browser.new_page(offline=True), []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(str(error)))
+    page.on("request", lambda r: r.url.startswith("file:") or complaints.append(r.url))
+    yield page
+    page.close()
     assert complaints == []
 
 

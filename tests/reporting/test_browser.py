@@ -1,9 +1,5 @@
 """The HTML report in Chromium, with no network."""
 
-import os
-import shutil
-from importlib.util import find_spec
-
 import pytest
 
 import evalframe as ef
@@ -11,19 +7,6 @@ from tests.reporting.frames import ODD_NAMES, SHAPES, binary, shaped
 
 DRAWN = "async charts => { await Promise.all(charts.map(chart => chart.drawn)); }"
 MARKS = "charts => charts.map(chart => chart.querySelectorAll('.role-mark path').length)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    missing = "chromium" if not chromium else "" if find_spec("playwright") else "playwright"
-    if missing and not os.environ.get("EVALFRAME_REQUIRE_ALL"):
-        pytest.skip(f"{missing} is not installed")
-    assert not missing, f"EVALFRAME_REQUIRE_ALL is set, and {missing} is not installed"
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
