@@ -5,6 +5,7 @@ that carry the same signal. "c" has more signal. The truth for a resampled desig
 result of the method on new data, when it is trained on as many rows as each fit was.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -192,6 +193,7 @@ def assess(preds, metric, interval="auto", test="auto"):
 
 
 def plain_t(preds, metric):
+    warnings.filterwarnings("ignore", "Precision loss")  # SciPy's, when all folds are equal
     a, b, c = ef.evaluate(preds, metric)["value"].to_numpy().reshape(3, -1)
     return *stats.ttest_1samp(a, 0).confidence_interval(), *(
         stats.ttest_rel(a, o).pvalue for o in (b, c)

@@ -34,7 +34,7 @@ class Draft:
         self, draw: Callable[..., charts.Chart], frame: pl.DataFrame, **options: Any
     ) -> Callable[[], charts.Chart]:
         """A chart to be drawn later, in which each model has its colour."""
-        return partial(draw, frame, models=self.names, columns=2, **options)
+        return partial(draw, frame, **{"models": self.names, "columns": 2, **options})
 
     def model(self, name: str) -> Cell:
         """A candidate's name, with its colour."""

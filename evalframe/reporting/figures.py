@@ -28,6 +28,7 @@ _SQUARE = {"width": 400, "height": 340}
 def illustrated(draft: Draft) -> Iterator[Section]:
     """The sections that the task and the columns call for."""
     inputs = draft.scope.inputs
+    yield from _folds(draft)
     if inputs.task == "regression":
         yield _residuals(draft)
     elif inputs.hard:
@@ -81,7 +82,27 @@ def _curves(draft: Draft, swept: Sweep) -> Iterator[Section]:
         text += _pooling(draft)
         if scope.inputs.weight is not None:
             text += "Counts are sums of weights."
-        yield Section("threshold", "Threshold", [Text(text.strip()), swept.slider])
+        table = swept.table.select(*keys, "threshold", "precision", "recall", "f1")
+        size = {"width": 230, "height": 200, "columns": 3}
+        chart = draft.chart(
+            charts.thresholds, table.filter(pl.col("threshold").is_finite()), **size
+        )
+        blocks: list[Block] = [Text(text.strip()), swept.slider]
+        blocks += [Figures([chart])] * (not points.is_empty())
+        yield Section("threshold", "Threshold", blocks)
+
+
+def _folds(draft: Draft) -> Iterator[Section]:
+    standings = draft.standings
+    results = standings.folds.filter(
+        pl.col("metric") == standings.lead.name, pl.col("model").is_in(standings.scored)
+    )
+    varies = any(results[key].n_unique() > 1 for key in RESAMPLING_KEYS if key in results.columns)
+    if varies and results["value"].count() and not draft.scope.backtest:
+        size = {} if draft.scope.groups else {"width": 640}
+        text = "Folds share training rows, so their spread understates the uncertainty of the mean."
+        chart = draft.chart(charts.spread, results, **size)
+        yield Section("folds", "Folds", [Text(text), Figures([chart])])
 
 
 def _pooling(draft: Draft) -> str:
