@@ -40,9 +40,8 @@ def on_spark(rows):
 
 
 def counts_and_calibration(rows):
-    return pl.collect_all(
-        [ef.confusion(rows), ef.thresholds(rows, at=[0.3, 0.5]), ef.curves.calibration(rows)]
-    )
+    tables = [ef.confusion(rows), ef.thresholds(rows, at=[0.3, 0.5]), ef.curves.calibration(rows)]
+    return [table.collect() for table in tables]
 
 
 CASES = [

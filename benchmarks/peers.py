@@ -10,6 +10,8 @@ from sklearn import metrics as sk
 
 from benchmarks.harness import Entry
 
+# Past this, scikit-learn sits out the rankings: it is far from the fastest peer.
+SKLEARN_ROWS = 1_000_000
 LABEL, SCORE = pl.col("label"), pl.col("score")
 EIGHT = [
     "roc_auc",
@@ -65,6 +67,8 @@ def auc(frame):
         "scors": Entry(lambda: scors.roc_auc(label, score, weights=weight)),
         "scikit-learn": Entry(lambda: sk.roc_auc_score(label, score, sample_weight=weight)),
     }
+    if len(frame) > SKLEARN_ROWS:
+        del peers["scikit-learn"]
     if weight is None:
         peers["polars-ds"] = Entry(lambda: frame.select(pds.query_roc_auc(LABEL, SCORE)).item())
         peers["Polars rank"] = Entry(lambda: frame.select(rank_auc()).item())

@@ -8,6 +8,7 @@ resident size grew during the first run. The ratio is the fastest peer's time ov
 
 import argparse
 import importlib
+import os
 import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -46,6 +47,7 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression for the names of cases")
     arguments = parser.parse_args()
     failed = False
+    os.environ["PYTHONWARNINGS"] = "ignore:PySpark does not yet"  # about pandas, from pandera
     for suite in arguments.suites:
         if suite not in SUITES:
             parser.error(f"{suite} is not one of {', '.join(SUITES)}")

@@ -51,8 +51,9 @@ def grouped_auc(rows, groups, interface="verb"):
 def eight_metrics(rows, models=5, folds=10, *, shuffled=False, lazy=False, sklearn_only=False):
     frame, keys = data.experiment(rows, models, folds), ["model", "fold"]
     frame = frame.sample(fraction=1, shuffle=True, seed=0) if shuffled else frame
-    others = {"scikit-learn": peers.sklearn_eight(frame, keys)}
-    others |= {} if sklearn_only else {"polars-ds": peers.polars_ds_eight(frame, keys)}
+    others = {} if sklearn_only else {"polars-ds": peers.polars_ds_eight(frame, keys)}
+    if rows <= peers.SKLEARN_ROWS:
+        others["scikit-learn"] = peers.sklearn_eight(frame, keys)
     size = f"input {frame.estimated_size('mb'):,.0f} MB" if rows > MILLION else ""
     return Contest(
         evaluation(frame.lazy() if lazy else frame, peers.EIGHT), others, remark=lambda _: size
@@ -126,10 +127,9 @@ def checking(rows):
 
 def multiclass(rows, classes=10):
     frame = data.in_folds(data.multiclass(rows, classes), 5)
-    others = {
-        "scikit-learn": peers.sklearn_multiclass(frame),
-        "rapidstats and NumPy": peers.rapidstats_multiclass(frame),
-    }
+    others = {"rapidstats and NumPy": peers.rapidstats_multiclass(frame)}
+    if rows <= peers.SKLEARN_ROWS:
+        others["scikit-learn"] = peers.sklearn_multiclass(frame)
     size = f"input {frame.estimated_size('mb'):,.0f} MB" if classes > 10 else ""
     return Contest(evaluation(frame), others if classes <= 10 else {}, remark=lambda _: size)
 
