@@ -69,7 +69,7 @@ def predicted(preds: AnyFrame, *, by: By = None, **options: Unpack[Options]) -> 
     """Predicted against actual values of a regression. Many rows are sampled.
 
     >>> predicted(amounts).data["score"].to_list()
-    [[2.0, 2.0, 2.0, 8.0]]
+    [2.0, 2.0, 2.0, 8.0]
     """
     layout = _sampled(preds, by, "Predicted against actual", options, (340, 340), (210, 210))
     layout.notes.append("Dashed: perfect predictions.")

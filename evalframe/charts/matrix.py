@@ -22,7 +22,7 @@ def confusion(table: AnyFrame, **options: Unpack[Options]) -> Chart:
     Of more than 20 classes, those in the most errors are shown.
 
     >>> confusion(ef.confusion(cases)).data["count"].to_list()
-    [[2.0, 2.0, 1.0, 3.0]]
+    [2.0, 2.0, 1.0, 3.0]
     """
     data, keys = read(table, "ef.confusion", ["count"])
     require_columns(data.schema, ["label", "predicted"], "Pass the output of ef.confusion.")
