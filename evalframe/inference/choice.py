@@ -126,9 +126,10 @@ def _row_level(evidence: Evidence, metric: Metric, paired: bool) -> tuple[Method
         return (methods.delong,) if paired else (methods.logit_delong, methods.newcombe)
     if not paired and _is_proportion(evidence, metric):
         return (methods.wilson_score,)
-    one_set = evidence.one_row_each and evidence.rows.group_count == 1
+    one_set = evidence.independent and evidence.rows.group_count == 1
     if paired and one_set and _is_share_of_same_rows(evidence, metric):
-        return (methods.exact_mcnemar,)
+        weighted = (methods.bootstrap, methods.sign_test)
+        return (methods.exact_mcnemar,) if evidence.one_row_each else weighted
     return (methods.bootstrap,)
 
 

@@ -98,11 +98,15 @@ class Evidence:
                 return dense_codes(frame[name])
         return np.arange(frame.height), frame.height
 
+    @property
+    def independent(self) -> bool:
+        """Whether each row is a case of its own."""
+        return self.units[1] == self.rows.frame.height and self.design.unmatched_repeats == 1
+
     @cached_property
     def one_row_each(self) -> bool:
         """Whether the rows are independent cases of equal weight."""
-        distinct = self.units[1] == self.rows.frame.height and self.design.unmatched_repeats == 1
-        return distinct and (self.rows.weight is None or not np.ptp(self.rows.weight))
+        return self.independent and (self.rows.weight is None or not np.ptp(self.rows.weight))
 
     @property
     def unmatched_repeats(self) -> float:

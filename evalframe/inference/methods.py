@@ -136,17 +136,30 @@ def wilson_score(evidence: Evidence, metric: int, contrast: Contrast) -> Estimat
 
 
 def exact_mcnemar(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
-    """McNemar's exact test of two proportions of the same rows, such as accuracies or recalls."""
+    """McNemar's exact test of two proportions of the same rows, such as accuracies or recalls.
+
+    Weights count in units of Σ w² / Σ w over the discordant rows, which keeps the variance right.
+    """
     other, reference = contrast
     among = _trials(evidence, metric, reference)
     each = (evidence.samples[candidate].rows for candidate in (other, reference))
     right, baseline_right = (rows.predicted == rows.label for rows in each)
-    gained, lost = (
-        int((among & won).sum()) for won in (right > baseline_right, right < baseline_right)
-    )
+    sides = [among & (right > baseline_right), among & (right < baseline_right), among]
+    if evidence.one_row_each or (weight := evidence.rows.weight) is None:
+        gained, lost, cases = (float(np.count_nonzero(side)) for side in sides)
+    else:
+        typical = weight[sides[0] | sides[1]]
+        typical = typical if typical.any() else weight[among]
+        unit = np.square(typical).sum() / typical.sum()
+        gained, lost, cases = (float(weight[side].sum() / unit) for side in sides)
     if evidence.planned[metric][0].direction == "lower":
         gained, lost = lost, gained
-    return mcnemar(gained, lost, int(among.sum()), evidence.settings.level)
+    return mcnemar(gained, lost, cases, evidence.settings.level)
+
+
+def sign_test(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
+    """`exact_mcnemar` under unequal weights, where it is no longer exact."""
+    return exact_mcnemar(evidence, metric, contrast)
 
 
 def bootstrap(evidence: Evidence, metric: int, contrast: Contrast) -> Estimate:
@@ -214,6 +227,7 @@ NAMES: dict[Method, str] = {
     newcombe: "newcombe",
     wilson_score: "wilson",
     exact_mcnemar: "mcnemar",
+    sign_test: "sign_test",
     bootstrap: "bootstrap",
     over_rows: "rows",
     over_time: "newey_west",

@@ -25,6 +25,7 @@ _METHODS = {
     "delong": "DeLong's variance",
     "newcombe": "Newcombe's interval",
     "wilson": "Wilson's score interval",
+    "sign_test": "a weighted sign test",
     "mcnemar": "McNemar's exact test",
     "bootstrap": "a percentile bootstrap of {units} ({resamples:,} resamples, seed 0)",
     "newey_west": "Newey and West's error over the periods",

@@ -52,6 +52,12 @@ def test_every_metric_has_an_interval_and_a_test_or_a_reason(kind, design):
         (two_models(), "accuracy", "wilson", "mcnemar"),
         (two_models(), "recall", "wilson", "mcnemar"),
         (two_models(), "precision", "wilson", "bootstrap"),
+        (
+            two_models().with_columns(sample_weight=pl.col("id") % 3),
+            "fnr",
+            "wilson",
+            "bootstrap+sign_test",
+        ),
         (two_models(), "f1", "bootstrap", "bootstrap"),
         (in_folds(two_models()), "log_loss", "corrected_t+bootstrap", "corrected_t+bootstrap"),
         (
