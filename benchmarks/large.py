@@ -3,6 +3,7 @@
 import os
 import sys
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
@@ -32,7 +33,7 @@ def on_spark(rows):
     settings = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.memory": "4g"}
     settings |= {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
     spark = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
-    frame = spark.read.parquet(data.large_parquet(rows, rows // 8))
+    frame = spark.read.parquet(str(Path(data.large_parquet(rows, rows // 8)).parent))
     theirs = frame.withColumn("label", frame.label.cast("double"))
     evaluator = BinaryClassificationEvaluator(rawPredictionCol="score")  # it bins the curve
     ours = Entry(lambda: ef.evaluate(frame, "roc_auc")["value"])

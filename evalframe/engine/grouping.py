@@ -1,15 +1,15 @@
 """Bringing the rows of each group together."""
 
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from evalframe import limits
-from evalframe.parallel import CHUNK_ROWS, chunks, thread_map
+from evalframe.engine.integer_keys import order_by_integers
+from evalframe.parallel import CHUNK_ROWS
 from evalframe.summaries.segments import Array, offsets_of, rows_of_groups
-from evalframe.summaries.sorting import sort_groups
 
 _PROBE_ROWS = 4_096
 _SHORTEST_RUN = 4  # rows in shorter runs, on average, count as shuffled
@@ -36,8 +36,10 @@ def gather_groups(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Groupe
         return Grouped(pl.DataFrame(height=1), frame, np.array([0, frame.height]))
     if (starts := long_runs(frame, keys, _SHORTEST_RUN)) is not None:
         return from_runs(frame, keys, starts, sort=sort)
-    if (sortable := _integer_keys(frame, keys)) is not None:
-        return _from_integers(frame, keys, sortable)
+    if frame.height > CHUNK_ROWS and (ordered := order_by_integers(frame.select(keys))):
+        order, offsets = ordered
+        require_few_groups(len(offsets) - 1)
+        return Grouped(frame.select(keys)[order[offsets[:-1]]], frame.drop(keys)[order], offsets)
     return _from_shuffled(frame, keys, sort=sort)
 
 
@@ -107,53 +109,6 @@ def from_runs(frame: pl.DataFrame, keys: list[str], starts: Array, *, sort: bool
         return Grouped(run_keys, rest, offsets)
     rows, moved = rows_of_groups(offsets, order)
     return Grouped(distinct, rest[rows], moved[run_offsets])
-
-
-def _integer_keys(frame: pl.DataFrame, keys: list[str]) -> list[tuple[Array, int, int]] | None:
-    """Each key's integers, their least and their span, if all together they fit in 31 bits."""
-    if frame.height <= CHUNK_ROWS:
-        return None
-    found, combinations = [], 1
-    for column in frame.select(keys):
-        if (
-            not (column.dtype.is_integer() or column.dtype in (pl.Enum, pl.Date))
-            or column.has_nulls()
-        ):
-            return None
-        column = column.to_physical()
-        least, most = cast(tuple[int, int], (column.min(), column.max()))
-        combinations *= most - least + 1
-        if combinations >= 1 << 31 or max(most, -least) >= 1 << 62:
-            return None
-        found.append((column.cast(pl.Int64).to_numpy(), least, most - least + 1))
-    return found
-
-
-def _from_integers(
-    frame: pl.DataFrame, keys: list[str], sortable: list[tuple[Array, int, int]]
-) -> Grouped:
-    """Sort integers that hold each row's keys above its number, which beats hashing."""
-    packed, order = np.empty(frame.height, np.int64), np.empty(frame.height, np.uint32)
-
-    def pack(part: slice) -> None:
-        (values, least, _), *others = sortable
-        code = np.subtract(values[part], least, out=packed[part])
-        for values, least, span in others:
-            code *= span
-            code += values[part] - least
-        code <<= 32
-        code |= np.arange(part.start, part.stop)
-
-    def unpack(part: slice) -> Array:
-        order[part] = packed[part]  # keeps the low 32 bits
-        code = packed[part.start : part.stop + 1] >> 32
-        return np.asarray(np.flatnonzero(code[1:] != code[:-1]) + (part.start + 1))
-
-    thread_map(pack, chunks(frame.height))
-    sort_groups(packed, np.array([0, frame.height]))
-    offsets = np.concatenate([[0], *thread_map(unpack, chunks(frame.height)), [frame.height]])
-    require_few_groups(len(offsets) - 1)
-    return Grouped(frame.select(keys)[order[offsets[:-1]]], frame.drop(keys)[order], offsets)
 
 
 def _from_shuffled(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Grouped:

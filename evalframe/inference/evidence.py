@@ -254,14 +254,16 @@ def _distinct_decisions(each: list[Rows]) -> tuple[list[Rows], Array]:
     Resampling independent rows then needs only a multinomial draw over these few.
     """
     offsets, classes = each[0].offsets, len(each[0].inputs.classes)
-    cell = group_index(offsets)
-    pattern, count = cell, len(offsets) - 1
+    pattern, count = group_index(offsets), len(offsets) - 1
     for codes in (each[0].label, *(rows.predicted for rows in each)):
-        pattern, count = pattern * classes + codes, count * classes
+        pattern *= classes
+        pattern += codes
+        count *= classes
         if count > len(pattern):
             pattern, count = compact(pattern, count)
     pattern, count = compact(pattern, count)
     example = np.empty(count, np.int64)
     example[pattern] = np.arange(len(pattern))
-    offsets = np.searchsorted(cell[example], np.arange(len(offsets)))
+    cell = np.searchsorted(offsets, example, side="right") - 1
+    offsets = np.searchsorted(cell, np.arange(len(offsets)))
     return [Rows(rows.inputs, rows.frame[example], offsets) for rows in each], np.bincount(pattern)

@@ -121,8 +121,7 @@ def _trials(evidence: Evidence, metric: int, candidate: int) -> Array:
     rows = evidence.samples[candidate].rows
     if rows.inputs.task != "binary":
         return np.ones(rows.frame.height, bool)
-    label, flagged = rows.label, rows.predicted
-    cells: list[Array] = [label & flagged, ~label & flagged, label & ~flagged, ~label & ~flagged]
+    cells = map(rows.array, rows.inputs.cells)
     return evidence.planned[metric][0].facts["trials"](Counts(*cells))
 
 

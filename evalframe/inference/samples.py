@@ -61,10 +61,10 @@ def held_out(table: Table) -> tuple[pl.DataFrame, Rows]:
     keys, rows = table.groups()
     if not rows.frame.height:
         return keys.clear(), rows.take(np.zeros(0, int))
-    for frame in (rows.frame, keys.select(pl.selectors.by_name("split", require_all=False))):
-        _require_roles(frame)
+    _require_roles(rows.frame)
     if "split" not in keys.columns:
         return keys, rows
+    _require_roles(keys[["split"]])
     run = [key for key in key_columns(keys.columns) if key not in ("split", *RESAMPLING_KEYS)]
     split = pl.col("split").cast(pl.String)
     has_test = (split == "test").any()

@@ -54,8 +54,7 @@ class Cells(Sum):
     """tp, fp, fn and tn of a binary model, each row's weight multiplied by `scale` if given."""
 
     def __init__(self, inputs: Inputs, key: Hashable = None, scale: pl.Expr | None = None) -> None:
-        label, flagged = inputs.label, inputs.predicted
-        cells = [label & flagged, ~label & flagged, label & ~flagged, ~label & ~flagged]
+        cells = inputs.cells
         if scale is not None:
             cells = [cell * scale for cell in cells]
         super().__init__(("cells", key), *cells)

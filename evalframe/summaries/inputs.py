@@ -70,7 +70,7 @@ class Inputs:
         """Whether the scores are predicted classes, which cannot be ranked."""
         return not (self.score_dtype.is_numeric() or isinstance(self.score_dtype, pl.Struct))
 
-    @property
+    @cached_property
     def label(self) -> pl.Expr:
         """Boolean, the code of the class, or Float64."""
         if self.task == "multiclass":
@@ -99,7 +99,7 @@ class Inputs:
         """The given threshold, or else the default."""
         return pl.lit(DEFAULT_THRESHOLD) if self.given_threshold is None else self.given_threshold
 
-    @property
+    @cached_property
     def predicted(self) -> pl.Expr:
         """The decision of a binary model, or the code of a hard multiclass prediction."""
         if self.task == "multiclass":
@@ -107,6 +107,12 @@ class Inputs:
         if self.hard:
             return self.given_score
         return self.given_score.cast(self.precision) >= self.threshold.cast(self.precision)
+
+    @cached_property
+    def cells(self) -> list[pl.Expr]:
+        """Whether a binary model's decision is a tp, an fp, an fn and a tn."""
+        label, flagged = self.label, self.predicted
+        return [label & flagged, ~label & flagged, label & ~flagged, ~label & ~flagged]
 
     def rules(self) -> list[Rule]:
         """What each row must satisfy for any number computed from it to mean something."""

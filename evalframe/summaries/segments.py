@@ -41,7 +41,9 @@ def reduce_groups(values: Array, offsets: Array, reducer: np.ufunc = np.add) -> 
     filled = offsets[1:] > offsets[:-1]
     result = np.zeros((len(filled), *values.shape[1:]))
     if filled.any():
-        result[filled] = reducer.reduceat(values, offsets[:-1][filled], dtype=np.float64)
+        counting = values.dtype == bool and reducer is np.add and len(values) < 1 << 32
+        dtype = np.uint32 if counting else np.float64
+        result[filled] = reducer.reduceat(values, offsets[:-1][filled], dtype=dtype)
     return result
 
 

@@ -82,9 +82,13 @@ def _keys_from_bits(label: Array, score: Array) -> tuple[Array, Callable[[Array]
     integer = np.dtype(f"i{score.itemsize}")
     sign_shift = 8 * score.itemsize - 1
     parts = chunks(len(score))
-    extremes = thread_map(lambda p: (score[p].min(initial=0), score[p].max(initial=0)), parts)
-    signed = np.min(extremes) < 0
-    exponent = max(math.frexp(np.abs(extremes).max())[1] - 1, 0)
+    any_bits = np.bitwise_or.reduce(
+        thread_map(lambda p: np.bitwise_or.reduce(score[p].view(integer)), parts)
+    )
+    signed, exponent = any_bits < 0, 0
+    if any_bits >> (sign_shift - 1) & 1:  # some magnitude is 2 or more
+        extremes = thread_map(lambda p: (score[p].min(), score[p].max()), parts)
+        exponent = math.frexp(np.abs(extremes).max())[1] - 1
     keys = np.empty(len(score), integer)
 
     def pack(part: slice) -> None:

@@ -12,7 +12,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from evalframe.parallel import thread_map
-from evalframe.summaries.segments import Array, Floats, group_index, per_row, update_groups
+from evalframe.summaries.segments import (
+    Array,
+    Floats,
+    group_index,
+    offsets_of,
+    per_row,
+    reduce_groups,
+    update_groups,
+)
 from evalframe.summaries.sorting import SortedRows, sort_rows
 
 T = TypeVar("T")
@@ -60,19 +68,22 @@ class Layout(NamedTuple):
 
 def lay_out(keys: Array, offsets: Array, *, every_score: bool) -> Layout:
     """Find the steps that hold a positive, which fix the whole ROC curve, or else every step."""
-    label = labels_of(keys)
     is_last = np.ones(len(keys), bool)
     score_bits = keys >> 1
     np.not_equal(score_bits[1:], score_bits[:-1], out=is_last[:-1])
     is_last[offsets[offsets > 0] - 1] = True
-    if not every_score and is_last.all():  # no ties: each positive row is a step
-        last_row = np.flatnonzero(label)
+    tied = not is_last.all()
+    if not (every_score or tied):  # each positive row is a step
+        last_row = np.flatnonzero(labels_of(keys))
         tp = np.arange(len(last_row) + 1)
         fp = last_row - tp[:-1]
         return Layout(tp[1:], fp, tp[:-1], fp, last_row)
-    last_row = np.flatnonzero(is_last)
-    tp, fp = np.zeros((2, len(last_row) + 1), np.int64)
-    np.take(np.cumsum(keys & 1, dtype=np.int64), last_row, out=tp[1:], mode="wrap")
+    last_row = np.flatnonzero(is_last) if tied else np.arange(len(keys))
+    tp, fp = np.empty((2, len(last_row) + 1), np.int64)
+    running = np.cumsum(keys & 1, dtype=np.int64, out=None if tied else tp[1:])
+    if tied:
+        running.take(last_row, out=tp[1:], mode="wrap")
+    tp[0] = fp[0] = 0
     np.subtract(last_row + 1, tp[1:], out=fp[1:])
     layout = Layout(tp[1:], fp[1:], tp[:-1], fp[:-1], last_row)
     if every_score:
@@ -125,24 +136,40 @@ class Piece:
         self.scores_of = ranked.scores_of
 
         label = labels_of(self.keys)
-        positive_rows = np.flatnonzero(label)
-        positive_offsets = np.searchsorted(positive_rows, self.offsets)
+        positive_offsets = offsets_of(reduce_groups(label, self.offsets).astype(np.int64))
         positive_weights = negative_weights = None
         if problem.weight is not None and self.order is not None:
             weight = problem.weight.take(self.order)
-            positive_weights = weight.take(positive_rows)
+            positive_weights = weight.take(np.flatnonzero(label))
             negative_weights = weight.take(np.flatnonzero(~label))
         self.positive = _Tally(positive_offsets, positive_weights)
         self.negative = _Tally(self.offsets - positive_offsets, negative_weights)
 
 
-class PieceSteps(NamedTuple):
+class PieceSteps:
     """The steps of a piece. Its group `piece.groups.start + i` has `offsets[i]:offsets[i + 1]`."""
 
-    piece: Piece
-    steps: Steps
-    offsets: Array
-    last_row: Array  # of each step, within the piece
+    def __init__(self, piece: Piece, layout: Layout, carried: Array, totals: Array) -> None:
+        self.piece = piece
+        self.last_row = layout.last_row  # of each step, within the piece
+        self.offsets = np.searchsorted(layout.last_row, piece.offsets)
+        self._layout = layout
+        self._tp = piece.positive.reader(self.offsets, carried[0])
+        self._fp = piece.negative.reader(self.offsets, carried[1])
+        self._totals = [per_row(side[piece.groups], self.offsets) for side in totals]
+
+    @cached_property
+    def steps(self) -> Steps:
+        """The counts before and after each step."""
+        return _read_steps(self._layout, self._tp, self._fp, *self._totals)
+
+    def cells(self) -> Array:
+        """tp, fp, fn and tn after each step, along the last axis."""
+        cells = np.empty((4, len(self.last_row)))
+        cells[0], cells[1] = self._tp(self._layout.tp), self._fp(self._layout.fp)
+        np.subtract(self._totals[0], cells[0], out=cells[2])
+        np.subtract(self._totals[1], cells[1], out=cells[3])
+        return cells.T
 
 
 def map_steps(
@@ -179,12 +206,7 @@ def map_steps(
     def apply(index: int) -> T:
         piece = pieces[index]
         layout = lay_out(piece.keys, piece.offsets, every_score=every_score)
-        offsets = np.searchsorted(layout.last_row, piece.offsets)
-        tp = piece.positive.reader(offsets, carried[index][0])
-        fp = piece.negative.reader(offsets, carried[index][1])
-        positives, negatives = (per_row(side[piece.groups], offsets) for side in whole)
-        steps = _read_steps(layout, tp, fp, positives, negatives)
-        return function(PieceSteps(piece, steps, offsets, layout.last_row))
+        return function(PieceSteps(piece, layout, carried[index], whole))
 
     return thread_map(apply, range(len(pieces))), seen
 

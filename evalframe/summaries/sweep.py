@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
+from evalframe.parallel import CHUNK_ROWS, thread_map
 from evalframe.summaries.segments import Array, offsets_of, reduce_groups
 from evalframe.summaries.steps import PieceSteps, Problem, map_steps
 from evalframe.summaries.ties import collapse_ties
@@ -68,7 +69,7 @@ def map_cuts(
         piece, start = part.piece, part.piece.rows.start
         tied = len(part.last_row) < len(piece.keys)
         keys = piece.keys.take(part.last_row) if tied else piece.keys
-        threshold, cells = piece.scores_of(keys), _cells(part)
+        threshold, cells = piece.scores_of(keys), part.cells()
         sizes = np.diff(part.offsets)
         if from_infinity:
             begins = (problem.offsets[piece.groups] >= start) & (sizes > 0)
@@ -121,22 +122,17 @@ def sweep(
     return _join(columns, [written for written, _ in pieces], schema), sizes
 
 
-def _cells(part: PieceSteps) -> Array:
-    steps = part.steps
-    cells = np.empty((4, len(steps.tp)))
-    cells[0], cells[1] = steps.tp, steps.fp
-    np.subtract(steps.positives, steps.tp, out=cells[2])
-    np.subtract(steps.negatives, steps.fp, out=cells[3])
-    return cells.T
-
-
 def _join(columns: list[Array], written: list[slice], schema: pl.Schema) -> pl.DataFrame:
     """The written parts of the columns as a frame, which copies them only if they are sparse."""
     height = sum(part.stop - part.start for part in written)
     if not written or written[-1].stop == height:
         written = [slice(0, height)]
-    frames = [
-        pl.DataFrame([c[part] for c in columns], schema, orient="col", nan_to_null=True)
-        for part in written
-    ]
-    return pl.concat(frames, rechunk=2 * height < len(columns[0]))
+
+    def join(values: Array, name: str, dtype: pl.DataType) -> pl.Series:
+        parts = [pl.Series(name, values[part], dtype, nan_to_null=True) for part in written]
+        return pl.concat(parts, rechunk=2 * height < len(values))
+
+    each = list(zip(columns, schema, schema.dtypes(), strict=True))
+    if height <= CHUNK_ROWS:
+        return pl.DataFrame([join(*column) for column in each])
+    return pl.DataFrame(thread_map(lambda column: join(*column), each))

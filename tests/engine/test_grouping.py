@@ -66,11 +66,15 @@ def test_too_many_groups_are_refused(monkeypatch, metric):
         ef.evaluate(sample(), metric, by="score")
 
 
-@pytest.mark.parametrize("keys", [["signed"], ["day", "kind", "signed"], ["wide"], ["gaps"]])
+@pytest.mark.parametrize(
+    "keys", [["signed"], ["day", "kind", "signed"], ["many", "kind"], ["wide"], ["gaps"]]
+)
 def test_many_shuffled_rows_keep_their_order_within_sorted_groups(keys):
     rng = np.random.default_rng(0)
     draws = rng.integers(-50, 50, (3, 500_000))
-    frame = pl.DataFrame({"signed": draws[0], "wide": draws[0] << 50}).with_columns(
+    frame = pl.DataFrame(
+        {"signed": draws[0], "many": draws[0] * 9999, "wide": draws[0] << 50}
+    ).with_columns(
         day=pl.Series(draws[1] % 7).cast(pl.Date),
         kind=pl.Series(["z", "a"], dtype=pl.Enum(["z", "a"])).gather(draws[2] % 2),
         gaps=pl.when(pl.col("signed") > 0).then("signed"),

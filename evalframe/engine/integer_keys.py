@@ -1,0 +1,84 @@
+"""Ordering shuffled rows by keys that are integers, which is faster than hashing them."""
+
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from evalframe.parallel import CHUNK_ROWS, chunks, thread_map
+from evalframe.summaries.segments import Array, offsets_of
+from evalframe.summaries.sorting import sort_groups
+
+_ROW_BITS = (CHUNK_ROWS - 1).bit_length()  # of a row's number within its chunk
+
+
+def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
+    """The stable order of the rows by their keys, and the offsets of the groups in it.
+
+    None unless the keys are integers without nulls that fit in 31 bits together.
+
+    >>> [a.tolist() for a in order_by_integers(pl.DataFrame({"k": [7, -1, 7]}))]
+    [[1, 0, 2], [0, 1, 3]]
+    """
+    digits, codes = [], 1
+    for column in keys:
+        if column.has_nulls() or not (
+            column.dtype.is_integer() or column.dtype in (pl.Enum, pl.Date)
+        ):
+            return None
+        column = column.to_physical()
+        least, most = cast(tuple[int, int], (column.min(), column.max()))
+        codes *= most - least + 1
+        if codes >= 1 << 31 or max(most, -least) >= 1 << 62:
+            return None
+        digits.append((column.cast(pl.Int64).to_numpy(), least, most - least + 1))
+
+    def code_of(part: slice) -> Array:
+        """One number for each row's keys, from 0 and in their order."""
+        (values, least, _), *others = digits
+        code: Array = values[part] - least
+        for values, least, span in others:
+            code *= span
+            code += values[part] - least
+        return code
+
+    if codes <= 1 << (32 - _ROW_BITS):
+        return _by_counting(code_of, keys.height, codes)
+    return _by_sorting(code_of, keys.height)
+
+
+def _by_counting(code_of: Callable[[slice], Array], rows: int, codes: int) -> tuple[Array, Array]:
+    """Few codes: count them to place each chunk's share of each group, and sort only in chunks."""
+    parts, order = chunks(rows), np.empty(rows, np.uint32)
+    counts = np.array(thread_map(lambda part: np.bincount(code_of(part), minlength=codes), parts))
+    starts = offsets_of(counts.T.ravel())[:-1].reshape(codes, len(parts)).T
+
+    def place(index: int) -> None:
+        part = parts[index]
+        position = np.arange(part.stop - part.start, dtype=np.uint32)
+        packed = code_of(part).astype(np.uint32) << _ROW_BITS | position
+        packed.sort()
+        shift = np.repeat(starts[index] - offsets_of(counts[index])[:-1], counts[index])
+        order[shift + position] = (packed & (1 << _ROW_BITS) - 1) + np.uint32(part.start)
+
+    thread_map(place, range(len(parts)))
+    sizes = counts.sum(axis=0)
+    return order, offsets_of(sizes[sizes > 0])
+
+
+def _by_sorting(code_of: Callable[[slice], Array], rows: int) -> tuple[Array, Array]:
+    """Many codes: sort integers that hold each row's code above its number."""
+    packed, order = np.empty(rows, np.int64), np.empty(rows, np.uint32)
+
+    def pack(part: slice) -> None:
+        np.bitwise_or(code_of(part) << 32, np.arange(part.start, part.stop), out=packed[part])
+
+    def unpack(part: slice) -> Array:
+        order[part] = packed[part]  # keeps the low 32 bits
+        code = packed[part.start : part.stop + 1] >> 32
+        return np.asarray(np.flatnonzero(code[1:] != code[:-1]) + (part.start + 1))
+
+    thread_map(pack, chunks(rows))
+    sort_groups(packed, np.array([0, rows]))
+    return order, np.concatenate([[0], *thread_map(unpack, chunks(rows)), [rows]])
