@@ -1,4 +1,4 @@
-"""Ordering shuffled rows by keys that are integers, which is faster than hashing them."""
+"""Ordering shuffled rows by keys that are, or stand for, integers, which beats hashing."""
 
 from collections.abc import Callable
 from typing import cast
@@ -11,18 +11,22 @@ from evalframe.summaries.segments import Array, offsets_of
 from evalframe.summaries.sorting import sort_groups
 
 _ROW_BITS = (CHUNK_ROWS - 1).bit_length()  # of a row's number within its chunk
+_PROBE_ROWS = 4_096
+_FEW_NAMES = 256
 
 
 def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
     """The stable order of the rows by their keys, and the offsets of the groups in it.
 
-    None unless the keys are integers without nulls that fit in 31 bits together.
+    None unless the keys are integers or a few names, have no nulls, and fit in 31 bits together.
 
     >>> [a.tolist() for a in order_by_integers(pl.DataFrame({"k": [7, -1, 7]}))]
     [[1, 0, 2], [0, 1, 3]]
     """
     digits, codes = [], 1
     for column in keys:
+        if column.dtype == pl.String and column.head(_PROBE_ROWS).n_unique() <= _FEW_NAMES:
+            column = column.cast(pl.Enum(column.unique().drop_nulls().sort()))
         if column.has_nulls() or not (
             column.dtype.is_integer() or column.dtype in (pl.Enum, pl.Date)
         ):

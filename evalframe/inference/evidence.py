@@ -20,9 +20,11 @@ from evalframe.summaries.counts import Cells, ClassCells
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.planner import Plan
 from evalframe.summaries.segments import Array, group_index, per_row, reduce_groups
-from evalframe.summaries.steps import Problem, placements
+from evalframe.summaries.sorting import sort_rows
+from evalframe.summaries.steps import Problem, order_by_class, placements
 
 _JACKKNIFE_BLOCKS = 2_000
+_MANY_ROWS = 4_000
 
 
 @dataclass(frozen=True)
@@ -168,8 +170,19 @@ class Evidence:
         if by_counts:
             distinct, multiplicity = _distinct_decisions(each_row)
             self._bootstrap(by_counts, distinct, np.arange(len(multiplicity)), multiplicity)
-        if others:
+        if others and self._may_reorder():
+            rows = self.rows
+            order = order_by_class(sort_rows(rows.label, rows.score, rows.offsets, with_order=True))
+            ranked = Rows(rows.inputs, rows.frame[order], rows.offsets)
+            self._bootstrap(others, [ranked], np.arange(len(order)), None)
+        elif others:
             self._bootstrap(others, each_row, self.units[0], None)
+
+    def _may_reorder(self) -> bool:
+        """Whether draws can go to the rows in ranking order, to spare each resample a shuffle."""
+        inputs, alone = self.rows.inputs, len(self.samples) == self.rows.group_count == 1
+        scored = inputs.task == "binary" and not inputs.hard
+        return alone and scored and self.one_row_each and self.units[1] > _MANY_ROWS
 
     def jackknife(self, metrics: Sequence[int]) -> None:
         """Fill `contributions` for these metrics: of periods in a backtest, else of units."""

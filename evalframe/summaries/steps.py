@@ -223,27 +223,37 @@ def _read_steps(
     return Steps(tp(layout.tp), fp_after, tp(layout.tp_before), fp_before, positives, negatives)
 
 
+def order_by_class(ranked: SortedRows) -> Array:
+    """The positives by descending score, then the negatives."""
+    assert ranked.order is not None
+    is_positive = labels_of(ranked.keys)
+    return np.concatenate([ranked.order[is_positive], ranked.order[~is_positive]])
+
+
 def reweighted_steps(label: Array, score: Array) -> Callable[[Array], Steps]:
-    """Sort one group once, for a function from weights (resamples by rows) to their steps."""
+    """Sort one group once, for a function from weights (resamples by rows) to their steps.
+
+    It is fastest for rows that come in the `order_by_class`.
+    """
     offsets = np.array([0, len(label)])
     ranked = sort_rows(label, score, offsets, with_order=True)
-    assert ranked.order is not None
     layout = lay_out(ranked.keys, offsets, every_score=False)
-    is_positive = labels_of(ranked.keys)
-    positive_rows, negative_rows = ranked.order[is_positive], ranked.order[~is_positive]
+    order, positives = order_by_class(ranked), np.count_nonzero(label)
+    in_order = bool((order[1:] > order[:-1]).all())
 
     # Without ties the positives' steps are consecutive, and a slice of them needs no copy.
-    consecutive = len(layout.tp) == len(positive_rows)
+    consecutive = len(layout.tp) == positives
 
-    def running_total(weights: Array, rows: Array) -> Array:
+    def running_total(weights: Array) -> Array:
         dtype = np.int32 if weights.dtype.kind in "iu" else np.float64
-        running = np.empty((len(weights), len(rows) + 1), dtype)
-        running[:, 0], running[:, 1:] = 0, weights.take(rows, axis=1, mode="wrap")
+        running = np.empty((len(weights), weights.shape[1] + 1), dtype)
+        running[:, 0], running[:, 1:] = 0, weights
         return np.cumsum(running, axis=1, dtype=dtype, out=running)
 
     def steps(weights: Array) -> Steps:
-        tp = running_total(weights, positive_rows).astype(float, copy=False)
-        fp = running_total(weights, negative_rows)
+        weights = weights if in_order else weights.take(order, axis=1, mode="wrap")
+        tp = running_total(weights[:, :positives]).astype(float, copy=False)
+        fp = running_total(weights[:, positives:])
 
         def read_tp(rows: Array) -> Array:
             if consecutive and len(rows):

@@ -67,7 +67,8 @@ def test_too_many_groups_are_refused(monkeypatch, metric):
 
 
 @pytest.mark.parametrize(
-    "keys", [["signed"], ["day", "kind", "signed"], ["many", "kind"], ["wide"], ["gaps"]]
+    "keys",
+    [["signed"], ["day", "kind", "signed"], ["many", "kind"], ["name", "day"], ["wide"], ["gaps"]],
 )
 def test_many_shuffled_rows_keep_their_order_within_sorted_groups(keys):
     rng = np.random.default_rng(0)
@@ -78,6 +79,7 @@ def test_many_shuffled_rows_keep_their_order_within_sorted_groups(keys):
         day=pl.Series(draws[1] % 7).cast(pl.Date),
         kind=pl.Series(["z", "a"], dtype=pl.Enum(["z", "a"])).gather(draws[2] % 2),
         gaps=pl.when(pl.col("signed") > 0).then("signed"),
+        name=pl.Series(["b", "é", "B", ""]).gather(draws[2] % 4),
         row=pl.int_range(pl.len()),
     )
     grouped, expected = gather_groups(frame, keys, sort=True), frame.sort(keys, maintain_order=True)
