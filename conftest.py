@@ -1,9 +1,14 @@
 """The small frames that the doctests share."""
 
+from importlib.util import find_spec
+
 import polars as pl
 import pytest
 
 import evalframe as ef
+
+# Collecting doctests imports each module, and these need the spark extra.
+collect_ignore_glob = [] if find_spec("pyspark") else ["evalframe/*/spark*.py"]
 
 
 @pytest.fixture(autouse=True, scope="session")
