@@ -8,7 +8,7 @@ import polars as pl
 from evalframe import limits
 from evalframe.analysis.confusion import confusion
 from evalframe.analysis.evaluate import evaluate, result_columns
-from evalframe.engine.grouping import sorted_runs, take_keys
+from evalframe.engine.grouping import select_keys, sorted_runs, take_keys
 from evalframe.engine.query import ARGUMENT_PREFIX, By, Query, Threshold
 from evalframe.engine.table import POOLED_NOTE, Table
 from evalframe.errors import UsageError
@@ -88,9 +88,7 @@ def _first_candidate(
     keys: pl.DataFrame, rows: Rows, shared: list[str]
 ) -> tuple[pl.DataFrame, Rows]:
     """For each value of the `shared` keys, the first group that has it."""
-    distinct, order, starts = sorted_runs(
-        keys.select(shared) if shared else pl.DataFrame(height=keys.height)
-    )
+    distinct, order, starts = sorted_runs(select_keys(keys, shared))
     return distinct, rows.take(order[starts[:-1]])
 
 

@@ -1,5 +1,6 @@
 """Bringing the rows of each group together."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -65,6 +66,11 @@ def key_order(keys: pl.DataFrame) -> Array:
     return keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series().to_numpy()
 
 
+def select_keys(keys: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """These columns of a frame of keys. With none of them it still has its height."""
+    return keys[list(names)] if names else pl.DataFrame(height=keys.height)
+
+
 def take_keys(keys: pl.DataFrame, rows: Array) -> pl.DataFrame:
     """These rows of a frame of keys, which may have no columns."""
     if not keys.width:
@@ -123,5 +129,5 @@ def _from_shuffled(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Group
 
 def partition(keys: pl.DataFrame, names: list[str]) -> list[Array]:
     """The rows of `keys` that share each value of the columns `names`, in the order of those."""
-    _, order, offsets = sorted_runs(keys.select(names) if names else pl.DataFrame(height=len(keys)))
+    _, order, offsets = sorted_runs(select_keys(keys, names))
     return [order[start:stop].astype(np.int64) for start, stop in pairwise(offsets)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import sorted_runs
+from evalframe.engine.grouping import select_keys, sorted_runs
 from evalframe.engine.query import By, Query, as_list
 from evalframe.engine.table import MemoryTable, Table
 from evalframe.errors import MetricError, UsageError
@@ -106,7 +106,7 @@ class HeldOut:
 
     def select(self, keys: Sequence[str]) -> pl.DataFrame:
         """Some keys of each group, or none."""
-        return self.keys[list(keys)] if keys else pl.DataFrame(height=self.keys.height)
+        return select_keys(self.keys, keys)
 
     def subset(self, rows: Array, offsets: Array) -> Rows:
         """Some of the rows, in groups of their own."""

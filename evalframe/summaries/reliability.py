@@ -10,7 +10,13 @@ from evalframe.summaries.calibration import uniform_bin
 from evalframe.summaries.codes import compact, dense_codes
 from evalframe.summaries.counts import one_against_rest, tally
 from evalframe.summaries.inputs import Rows
-from evalframe.summaries.segments import Array, group_index, per_row, reduce_groups, update_groups
+from evalframe.summaries.segments import (
+    Array,
+    accumulate_groups,
+    group_index,
+    per_row,
+    reduce_groups,
+)
 from evalframe.summaries.sorting import sort_groups, sort_rows
 
 FINE_BINS = 8_192
@@ -147,7 +153,7 @@ def quantile_edges(score: Array, weight: Array | None, offsets: Array, bins: int
     order = sort_rows(np.zeros(len(score), bool), -score, offsets, with_order=True).order
     ascending, weight = score[order], weight[order]
     running = weight.copy()
-    update_groups(running, offsets, lambda part: np.cumsum(part, axis=-1, out=part))
+    accumulate_groups(running, offsets)
     lightest = reduce_groups(np.where(weight > 0, weight, np.inf), offsets, np.minimum)
     span = reduce_groups(weight, offsets) - lightest
     rank = np.nan_to_num((running - weight) * bins / per_row(span, offsets), posinf=0, neginf=0)

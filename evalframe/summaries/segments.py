@@ -105,6 +105,11 @@ def update_groups(
             apply(task)
 
 
+def accumulate_groups(values: Array, offsets: Array) -> None:
+    """Replace each value by the running sum of its group."""
+    update_groups(values, offsets, lambda part: np.cumsum(part, axis=-1, out=part))
+
+
 def _group_blocks(offsets: Array) -> list[Array]:
     """The offsets, split into runs of whole groups with about `CHUNK_ROWS` rows each."""
     marks = np.arange(CHUNK_ROWS, offsets[-1], CHUNK_ROWS)

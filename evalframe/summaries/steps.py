@@ -15,11 +15,11 @@ from evalframe.parallel import thread_map
 from evalframe.summaries.segments import (
     Array,
     Floats,
+    accumulate_groups,
     group_index,
     offsets_of,
     per_row,
     reduce_groups,
-    update_groups,
 )
 from evalframe.summaries.sorting import SortedRows, sort_rows
 
@@ -108,7 +108,7 @@ class _Tally:
             # Each group starts again from its own zero, so no group's rounding reaches the next.
             self.running = np.insert(weights, offsets[:-1], 0.0)
             starts = offsets + np.arange(len(offsets))
-            update_groups(self.running, starts, lambda part: np.cumsum(part, axis=-1, out=part))
+            accumulate_groups(self.running, starts)
             self.totals = self.running[starts[1:] - 1]
 
     def reader(self, step_offsets: Array, carried: Array) -> Callable[[Array], Array]:

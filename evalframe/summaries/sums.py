@@ -7,7 +7,14 @@ import polars as pl
 
 from evalframe.summaries.base import Kernel, Reduction, Resampler
 from evalframe.summaries.inputs import Inputs, Rows
-from evalframe.summaries.segments import Array, group_index, per_row, reduce_groups, update_groups
+from evalframe.summaries.segments import (
+    Array,
+    accumulate_groups,
+    group_index,
+    per_row,
+    reduce_groups,
+    update_groups,
+)
 from evalframe.summaries.sorting import sort_rows
 
 
@@ -201,7 +208,7 @@ def _descending(values: Array, offsets: Array) -> Array:
 def _weighted_middle(values: Array, weight: Array, offsets: Array) -> Array:
     """The mean of the values at which the running weight reaches half, and passes half."""
     running = weight.copy()
-    update_groups(running, offsets, lambda part: np.cumsum(part, axis=-1, out=part))
+    accumulate_groups(running, offsets)
     total = reduce_groups(running, offsets, np.maximum)
     share = running / total[group_index(offsets)]
     middles = [
