@@ -122,7 +122,7 @@ def polars_ds_eight(frame, keys):
         .agg(
             pds.query_binary_metrics(LABEL, SCORE).alias("five"),
             log_loss=pds.query_log_loss(LABEL, SCORE),
-            brier=(SCORE - LABEL).pow(2).mean(),
+            brier=pl.when(LABEL).then(1 - SCORE).otherwise(SCORE).pow(2).mean(),
             accuracy=((SCORE >= 0.5) == LABEL).mean(),
         )
     )

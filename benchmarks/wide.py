@@ -22,7 +22,7 @@ SIZES = {"1,000": 1000, "1M": MILLION, "10M": 10 * MILLION}
 LEVEL_WITH_POLARS = 1 / 1.2  # the target where a plain Polars expression is the limit
 PLAIN = {
     "accuracy": ((SCORE >= 0.5) == LABEL).mean(),
-    "brier": (SCORE - LABEL).pow(2).mean(),
+    "brier": pl.when(LABEL).then(1 - SCORE).otherwise(SCORE).pow(2).mean(),
     "log_loss": -pl.when(LABEL).then(SCORE).otherwise(1 - SCORE).log().mean(),
     "mse": (SCORE - LABEL).pow(2).mean(),
     "median_ae": (SCORE - LABEL).abs().median(),

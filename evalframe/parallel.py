@@ -1,9 +1,11 @@
 """Running NumPy work on all cores. Sorts and element-wise loops release the GIL."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -12,9 +14,11 @@ import polars as pl
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Rows handled at a time: few enough for temporaries to stay in cache, and enough to make the
-# cost of calling NumPy negligible.
-CHUNK_ROWS = 1 << 17
+# Rows handled at a time: few enough for temporaries to stay in cache, and enough that threads
+# seldom wait for the GIL between two calls of NumPy.
+CHUNK_ROWS = 1 << 18
+# Fewer rows than this are not worth a second thread.
+SHARED_ROWS = 1 << 16
 
 # glibc hands large freed blocks back to the system, so each chunk's temporaries would be faulted
 # in anew, which halves the speed. Freeing one block raises its idea of "large" to that size: see
@@ -35,17 +39,48 @@ def free_threads() -> int:
     return 1 if getattr(_thread, "is_worker", False) else THREADS
 
 
-def _pool(workers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True))
+def _become_worker() -> None:
+    _thread.is_worker = True
+
+
+@cache
+def _helpers(process_id: int) -> ThreadPoolExecutor:
+    """Threads that stay, since a new one takes milliseconds to find a core. A fork has none."""
+    return ThreadPoolExecutor(THREADS - 1, "evalframe", _become_worker)
 
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`[function(item) for item in items]`, on all cores."""
+    """`[function(item) for item in items]`, by this thread and whichever helpers are free."""
     workers = min(free_threads(), len(items))
     if workers <= 1:
         return [function(item) for item in items]
-    with _pool(workers) as pool:
-        return list(pool.map(function, items))
+    waiting, results = deque(enumerate(items)), {}
+
+    def work() -> None:
+        try:
+            while (task := _next_of(waiting)) is not None:
+                results[task[0]] = function(task[1])
+        finally:
+            waiting.clear()  # after an error, the others stop too
+
+    helpers = [_helpers(os.getpid()).submit(work) for _ in range(workers - 1)]
+    _thread.is_worker = True
+    try:
+        work()
+    finally:
+        _thread.is_worker = False
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+def _next_of(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def thread_stream(function: Callable[[T], R], items: Iterable[T], most: int) -> Iterator[R]:
@@ -55,7 +90,7 @@ def thread_stream(function: Callable[[T], R], items: Iterable[T], most: int) -> 
     [1, 2, 3]
     """
     workers = min(free_threads(), most)
-    with _pool(workers) as pool:
+    with ThreadPoolExecutor(workers, initializer=_become_worker) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))

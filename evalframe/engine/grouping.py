@@ -9,7 +9,7 @@ import polars as pl
 
 from evalframe import limits
 from evalframe.engine.integer_keys import order_by_integers
-from evalframe.parallel import CHUNK_ROWS
+from evalframe.parallel import SHARED_ROWS
 from evalframe.summaries.segments import Array, offsets_of, rows_of_groups
 
 _PROBE_ROWS = 4_096
@@ -37,7 +37,7 @@ def gather_groups(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Groupe
         return Grouped(pl.DataFrame(height=1), frame, np.array([0, frame.height]))
     if (starts := long_runs(frame, keys, _SHORTEST_RUN)) is not None:
         return from_runs(frame, keys, starts, sort=sort)
-    if frame.height > CHUNK_ROWS and (ordered := order_by_integers(frame.select(keys))):
+    if frame.height > SHARED_ROWS and (ordered := order_by_integers(frame.select(keys))):
         order, offsets = ordered
         require_few_groups(len(offsets) - 1)
         return Grouped(frame.select(keys)[order[offsets[:-1]]], frame.drop(keys)[order], offsets)

@@ -20,6 +20,7 @@ class Rule(NamedTuple):
     problem: str
     remedy: str
     broken: pl.Expr
+    screen: pl.Expr | None = None  # a quicker aggregate that is false only if no row is broken
 
     def describe(self, count: int, sample: str = "") -> str:
         """One line of an error message."""
@@ -121,7 +122,10 @@ def _fields(scores: pl.Series) -> pl.DataFrame:
 def _finite(column: str, value: pl.Expr, dtype: pl.DataType, remedy: str) -> Rule:
     if not dtype.is_float():
         return Rule(column, "null", remedy, value.is_null())
-    return Rule(column, "null, NaN or infinite", remedy, value.is_finite().ne_missing(True))
+    # NaN is above infinity, and two comparisons take less time than is_finite().
+    finite = value.is_between(-math.inf, math.inf, closed="none")
+    screen = value.has_nulls() | ~value.sum().is_finite()
+    return Rule(column, "null, NaN or infinite", remedy, finite.ne_missing(True), screen)
 
 
 def _known_class(

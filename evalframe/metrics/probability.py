@@ -38,9 +38,10 @@ def log_loss(inputs: Inputs) -> Recipe:
     total: Summary
     clipped: Summary
     if inputs.task == "binary":
-        p = pl.when(inputs.label).then(inputs.score).otherwise(1 - inputs.score)
+        label, score = inputs.label, inputs.score
+        p = pl.when(label).then(score).otherwise(1 - score)
         total = Sum("log likelihood", p.clip(eps, 1 - eps).log())
-        clipped = Count("clipped", p < eps)
+        clipped = Count("clipped", label & (score < eps) | ~label & (score > 1 - eps))
     else:
         total = ArraySum(
             "log likelihood", lambda r: np.log(r.true_score.clip(eps, 1 - eps), dtype=float)
@@ -83,7 +84,8 @@ def brier(inputs: Inputs) -> Recipe:
     0.18...
     """
     if inputs.task == "binary":
-        return mean_of(Sum("brier", (inputs.score - inputs.label).pow(2)), CALIBRATE)
+        miss = pl.when(inputs.label).then(1 - inputs.score).otherwise(inputs.score)
+        return mean_of(Sum("brier", miss.pow(2)), CALIBRATE)
     return mean_of(ArraySum("brier", _squared_distance), CALIBRATE)
 
 

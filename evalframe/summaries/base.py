@@ -43,7 +43,11 @@ class Reduction(Summary):
 
     @abstractmethod
     def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
-        """The columns of the summary. With one column its value is a vector, else a matrix."""
+        """The columns that the summary is read from."""
+
+    def read(self, inputs: Inputs, columns: list[Array]) -> Array:
+        """The summary from its aggregated columns: a vector for one, else a matrix."""
+        return columns[0] if len(columns) == 1 else np.array(columns).T
 
 
 class Kernel(Summary):

@@ -60,6 +60,22 @@ class Cells(Sum):
         super().__init__(("cells", key), *cells)
         self.scale = scale
 
+    def aggregations(self, inputs: Inputs) -> list[pl.Expr]:
+        if not self._is_counted(inputs):
+            return super().aggregations(inputs)
+        label, flagged = inputs.label, inputs.predicted
+        return [(label & flagged).sum(), flagged.sum(), label.sum(), label.len()]
+
+    def read(self, inputs: Inputs, columns: list[Array]) -> Array:
+        if self._is_counted(inputs):
+            tp, flagged, positives, total = columns
+            columns = [tp, flagged - tp, positives - tp, total - flagged - positives + tp]
+        return super().read(inputs, columns)
+
+    def _is_counted(self, inputs: Inputs) -> bool:
+        """Whole numbers subtract exactly, so tp and the margins will do, at half the cost."""
+        return self.scale is None and inputs.weight is None
+
 
 class OddsCells(Cells):
     """`Cells` with each row multiplied by the odds of its threshold, t / (1 - t)."""

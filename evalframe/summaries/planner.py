@@ -9,7 +9,7 @@ import polars as pl
 
 from evalframe.errors import SchemaError
 from evalframe.frame.rules import Rule
-from evalframe.parallel import CHUNK_ROWS
+from evalframe.parallel import SHARED_ROWS
 from evalframe.summaries.aggregate import Aggregate
 from evalframe.summaries.base import Kernel, Reduction, Summary
 from evalframe.summaries.inputs import Inputs, Rows
@@ -34,10 +34,17 @@ class Guards:
         if inputs.task == "binary" and (label.is_signed_integer() or label.is_float()):
             conditions += [inputs.given_label == 0, inputs.given_label == -1]
         self.counts = [broken.sum().alias(f"__broken{i}") for i, broken in enumerate(conditions)]
+        self._quick_counts = self.counts.copy()
+        for i, rule in enumerate(self.rules):
+            if rule.screen is not None:
+                self._quick_counts[i] = rule.screen.alias(f"__screen{i}")
 
     def count(self, frame: pl.DataFrame) -> Array:
         """The counts for some rows. Those of several partitions add up."""
-        return np.array(_select(frame, self.counts).row(0), np.int64)
+        counts = _select(frame, self._quick_counts).row(0)
+        if any(counts[: len(self.rules)]):
+            counts = _select(frame, self.counts).row(0)
+        return np.array(counts, np.int64)
 
     def check_aggregated(self, aggregated: pl.DataFrame) -> None:
         """`check` counts that were aggregated by group."""
@@ -64,22 +71,22 @@ class Plan:
         self.inputs = inputs
         self.summaries = list({summary.key: summary for summary in summaries}.values())
         self.kernels = [summary for summary in self.summaries if isinstance(summary, Kernel)]
-        self._columns: dict[Hashable, list[str]] = {}
+        self._columns: dict[Reduction, list[str]] = {}
         self.aggregations: list[pl.Expr] = []
         for summary in self.summaries:
             if isinstance(summary, Reduction):
-                self._columns[summary.key] = []
+                self._columns[summary] = []
                 for aggregation in summary.aggregations(inputs):
                     name = f"__summary{len(self.aggregations)}"
-                    self._columns[summary.key].append(name)
+                    self._columns[summary].append(name)
                     self.aggregations.append(aggregation.alias(name))
 
     def read(self, aggregated: pl.DataFrame) -> Values:
         """The reductions, from a frame that holds `aggregations`."""
         values = {}
-        for key, names in self._columns.items():
+        for summary, names in self._columns.items():
             columns = [aggregated[name].cast(pl.Float64).to_numpy() for name in names]
-            values[key] = columns[0] if len(columns) == 1 else np.array(columns).T
+            values[summary.key] = summary.read(self.inputs, columns)
         return values
 
     def compute(self, rows: Rows) -> Values:
@@ -131,7 +138,7 @@ class Plan:
 
 def _select(frame: pl.DataFrame, aggregations: list[pl.Expr]) -> pl.DataFrame:
     """Streaming keeps a large frame's temporaries in cache, but takes longer to start."""
-    if frame.height > CHUNK_ROWS:
+    if frame.height > 2 * SHARED_ROWS:
         return frame.lazy().select(aggregations).collect(engine="streaming")
     return frame.select(aggregations)
 

@@ -148,7 +148,7 @@ def _compute(alike: Sequence[Ranked], rows: Rows, weight: Array | None) -> Array
 
     each = problems(rows, alike[0].view, weight)
     # A large problem uses every core by itself; small ones take a core each.
-    few_rows = 2_000 < rows.frame.height < 2 * CHUNK_ROWS
+    few_rows = 2_000 < rows.frame.height < CHUNK_ROWS
     return np.stack(thread_map(solve, list(each)) if few_rows else list(map(solve, each)), axis=2)
 
 

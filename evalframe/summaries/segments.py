@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evalframe.parallel import CHUNK_ROWS, chunks, thread_map
+from evalframe.parallel import CHUNK_ROWS, SHARED_ROWS, chunks, free_threads, thread_map
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -98,7 +98,7 @@ def update_groups(
         apply, tasks = one_by_one, _group_blocks(offsets)
     else:
         apply, tasks = together, _groups_by_size(sizes)
-    if parallel and len(values) > CHUNK_ROWS:
+    if parallel and len(values) > SHARED_ROWS:
         thread_map(apply, tasks)
     else:
         for task in tasks:
@@ -111,8 +111,9 @@ def accumulate_groups(values: Array, offsets: Array) -> None:
 
 
 def _group_blocks(offsets: Array) -> list[Array]:
-    """The offsets, split into runs of whole groups with about `CHUNK_ROWS` rows each."""
-    marks = np.arange(CHUNK_ROWS, offsets[-1], CHUNK_ROWS)
+    """The offsets, split into runs of whole groups that are a task for a thread each."""
+    size = max(min(CHUNK_ROWS, offsets[-1] // free_threads()), 1)
+    marks = np.arange(size, offsets[-1], size)
     cuts = sorted({0, *np.searchsorted(offsets, marks).tolist(), len(offsets) - 1})
     return [offsets[first : last + 1] for first, last in pairwise(cuts)]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalframe.parallel import CHUNK_ROWS, chunks, free_threads, thread_map
+from evalframe.parallel import CHUNK_ROWS, SHARED_ROWS, chunks, free_threads, thread_map
 from evalframe.summaries.segments import Array, update_groups
 
 
@@ -48,7 +48,7 @@ def sort_rows(label: Array, score: Array, offsets: Array, *, with_order: bool) -
 
 def sort_groups(values: Array, offsets: Array) -> None:
     """Sort each group in place. A group too large for one core is first split at its median."""
-    largest = max(len(values) // free_threads() + 1, 2 * CHUNK_ROWS)
+    largest = max(len(values) // free_threads() + 1, SHARED_ROWS)
     while (oversized := np.flatnonzero(np.diff(offsets) > largest)).size:
         groups = [values[offsets[group] : offsets[group + 1]] for group in oversized]
         thread_map(lambda group: group.partition(len(group) // 2), groups)
@@ -102,11 +102,11 @@ def _keys_from_bits(label: Array, score: Array) -> tuple[Array, Callable[[Array]
         np.subtract(label[part], key, out=key)
 
     def scores_of(keys: Array) -> Array:
-        bits = -(keys >> 1)
-        scores = (
-            np.copysign(np.abs(bits).view(score.dtype), bits, dtype=score.dtype) if signed else bits
-        )
-        return scores.view(score.dtype) * 2.0**exponent if exponent else scores.view(score.dtype)
+        bits = keys >> 1
+        np.negative(bits, out=bits)
+        if signed:
+            bits = np.copysign(np.abs(bits).view(score.dtype), bits, dtype=score.dtype)
+        return bits.view(score.dtype) * 2.0**exponent if exponent else bits.view(score.dtype)
 
     thread_map(pack, parts)
     return keys, scores_of

@@ -48,6 +48,8 @@ every_score = pytest.mark.parametrize("scores", SCORES)
 def small_chunks(monkeypatch):
     for module in (sorting, segments, ranked):
         monkeypatch.setattr(module, "CHUNK_ROWS", 32)
+    for module in (sorting, segments):
+        monkeypatch.setattr(module, "SHARED_ROWS", 16)
     monkeypatch.setattr(parallel.chunks, "__defaults__", (32,))
 
 
