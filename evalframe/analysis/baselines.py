@@ -17,9 +17,10 @@ from evalframe.metrics.declaration import Metric
 from evalframe.metrics.lookup import Metrics
 from evalframe.summaries.counts import tally
 from evalframe.summaries.inputs import Rows
+from evalframe.summaries.median import median, middles
 from evalframe.summaries.planner import Plan
 from evalframe.summaries.segments import Array, group_index, reduce_groups
-from evalframe.summaries.sums import Median, Moments
+from evalframe.summaries.sums import Moments
 
 _GROUP = "__baseline_group"
 
@@ -94,9 +95,10 @@ def _first_candidate(
 
 def _score_constants(rows: Rows, metrics: list[Metric]) -> Iterator[pl.DataFrame]:
     label, group = rows.inputs.label, group_index(rows.offsets)
-    moments, median = Moments("label", label), Median("label", label)
-    values = Plan(rows.inputs, [moments, median]).compute(rows)
-    for model, value in (("mean", values[moments.key][:, 1]), ("median", values[median.key])):
+    summaries = [Moments("label", label), *middles("label")]
+    values = Plan(rows.inputs, summaries).compute(rows)
+    moments, lower, upper = (values[summary.key] for summary in summaries)
+    for model, value in (("mean", moments[:, 1]), ("median", median(lower, upper))):
         constant = rows.frame.with_columns(score=np.nan_to_num(value)[group], **{_GROUP: group})
         yield evaluate(constant, metrics, by=_GROUP, pooled=True).select(
             _GROUP, "metric", "value", "note", model=pl.lit(model)

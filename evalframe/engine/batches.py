@@ -12,9 +12,9 @@ import polars as pl
 
 from evalframe.engine.partitions import AT_ONCE, Job, Partial, PartitionedTable, Stream, rows_within
 from evalframe.engine.runs import Bound, RankedRange, Run, Totals, choose_bounds, cut
-from evalframe.engine.table import Layout, MemoryTable, Summarised
+from evalframe.engine.table import Layout, MemoryTable, Summarised, aggregate_groups
 from evalframe.errors import LimitError
-from evalframe.parallel import thread_stream
+from evalframe.parallel import thread_map, thread_stream
 from evalframe.progress import track
 from evalframe.summaries.base import Summary
 from evalframe.summaries.planner import Plan
@@ -37,7 +37,7 @@ def rows_that_fit(schema: pl.Schema) -> int:
 
 
 class ScanTable(PartitionedTable):
-    """The rows of a LazyFrame, which is read once."""
+    """The rows of a LazyFrame. Rankings and whatever merges by group read it once."""
 
     def __init__(self, layout: Layout, rows: pl.LazyFrame) -> None:
         super().__init__(layout)
@@ -54,7 +54,10 @@ class ScanTable(PartitionedTable):
     def _summarise_whole(self, plan: Plan) -> Summarised:
         return MemoryTable(self.layout, self.collect())._summarise(plan)
 
-    def _first_pass(self, job: Job) -> tuple[Array, Partial | None]:
+    def _aggregate(self, plan: Plan) -> Summarised:
+        return aggregate_groups(self.layout, plan, self.layout.pool(self.rows)).sorted()
+
+    def _pass(self, job: Job) -> tuple[Array, Partial | None]:
         size = rows_within(self.rows.collect_schema(), BATCH_BYTES, BATCH_ROWS)
         self._store = _RunStore(self._file)
         batches = self.rows.collect_batches(chunk_size=size, maintain_order=False)
@@ -69,12 +72,9 @@ class ScanTable(PartitionedTable):
 
     def _ranges(self, stream: Stream, bounds: list[Bound], total: Totals) -> Iterable[RankedRange]:
         places = self._store.places[stream]
-        sizes, above = np.zeros((len(bounds) + 2, len(places)), int), np.zeros((len(bounds) + 1, 2))
-        for run, place in enumerate(places):
-            for number, (part, weights) in enumerate(cut(self._store.read([place])[0], bounds)):
-                sizes[number + 1, run] = len(part.score)
-                above[number] += weights
-        starts = sizes.cumsum(axis=0)
+        cuts = thread_map(lambda place: cut(self._store.read([place])[0], bounds), places)
+        starts = np.transpose([offsets for offsets, _ in cuts])
+        above = np.sum([weights for _, weights in cuts], axis=0)
 
         def rank(number: int) -> RankedRange:
             parts = map(Run.part, self._store.read(places), starts[number], starts[number + 1])

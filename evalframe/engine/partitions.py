@@ -2,22 +2,24 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from evalframe.engine.grouping import gather_groups, require_few_groups, sorted_runs
-from evalframe.engine.runs import Bound, Run, Totals, group_hashes, sorted_run
+from evalframe.engine.known_groups import KnownGroups, group_hashes, rows_changed
+from evalframe.engine.runs import Bound, Run, Totals, sorted_run
 from evalframe.engine.table import Layout, Summarised, Table, summarise_frame
 from evalframe.parallel import thread_stream
-from evalframe.summaries.base import Summary
+from evalframe.summaries.aggregate import Aggregate
+from evalframe.summaries.base import Iterated, Kernel, Summary
 from evalframe.summaries.counts import ClassCells, Counts
 from evalframe.summaries.inputs import Rows
-from evalframe.summaries.planner import Plan
-from evalframe.summaries.ranked import Ranked, View, by_view, problems
-from evalframe.summaries.segments import Array, group_index, reduce_groups
+from evalframe.summaries.planner import Plan, Values
+from evalframe.summaries.ranked import Ranked, View, balanced_weight, by_view, problems
+from evalframe.summaries.segments import Array, reduce_groups
 
 # One binary problem: a view of the rows, and which of that view's problems it is.
 Stream: TypeAlias = tuple[View, int]
@@ -52,8 +54,8 @@ class Job:
     layout: Layout
     plan: Plan  # of the summaries that merge by group
     views: Sequence[View]  # of those that merge by ranges of the score
-    # For the balanced view: the groups' hashes in ascending order, and the weight of their classes.
-    support: tuple[Array, Array] | None = None
+    known: KnownGroups | None = None  # if an earlier pass found them
+    support: Array | None = None  # for the balanced view: the weight of their classes
 
     def summarise(
         self, batches: Iterable[pl.DataFrame], keep: Callable[[Stream, Run], object]
@@ -99,7 +101,7 @@ class Job:
         self, batch: pl.DataFrame, keep: Callable[[Stream, Run], object]
     ) -> Partial:
         marks, class_weights = {}, []
-        if self.views:
+        if self.views or self.known:
             keys, hashes, rows = self._by_hash(batch)
             groups = Summarised(keys, np.diff(rows.offsets), self.plan.compute(rows))
             for stream, run in self._runs(hashes, rows):
@@ -112,25 +114,20 @@ class Job:
         return Partial(groups.keys, groups.sizes, values + class_weights, marks)
 
     def _by_hash(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, Array, Rows]:
-        grouped = gather_groups(self.layout.pool(batch), self.layout.hidden_keys, sort=False)
-        hashes, rows = (
-            group_hashes(grouped.keys),
-            Rows(self.plan.inputs, grouped.frame, grouped.offsets),
+        keys, frame, offsets = gather_groups(
+            self.layout.pool(batch), self.layout.hidden_keys, sort=False
         )
-        if len(hashes) == 1:
-            return grouped.keys, hashes, rows
-        order = np.argsort(hashes)
-        return grouped.keys[order], hashes[order], rows.take(order)
+        hashes, rows = group_hashes(keys), Rows(self.plan.inputs, frame, offsets)
+        if len(hashes) > 1:
+            order = np.argsort(hashes)
+            keys, hashes, rows = keys[order], hashes[order], rows.take(order)
+        return keys, hashes, replace(rows, numbers=self.known.find(hashes)) if self.known else rows
 
     def _runs(self, hashes: Array, rows: Rows) -> Iterator[tuple[Stream, Run]]:
         for view in self.views:
             each = problems(rows, view, rows.weight)
             if view == "balanced" and self.support is not None:
-                group = np.searchsorted(self.support[0], hashes)[group_index(rows.offsets)]
-                support = self.support[1][group, rows.label]
-                weight = (1.0 if rows.weight is None else rows.weight) / np.where(
-                    support, support, 1
-                )
+                weight = balanced_weight(rows, rows.weight, rows.own(self.support))
                 each = problems(rows, "classes", weight)
             for position, problem in enumerate(each):
                 yield (view, position), sorted_run(hashes, problem)
@@ -140,7 +137,7 @@ class PartitionedTable(Table):
     """Rows that are only ever seen a batch at a time."""
 
     @abstractmethod
-    def _first_pass(self, job: Job) -> tuple[Array, Partial | None]:
+    def _pass(self, job: Job) -> tuple[Array, Partial | None]:
         """`Job.summarise` of all rows."""
 
     @abstractmethod
@@ -153,41 +150,74 @@ class PartitionedTable(Table):
     def _summarise_whole(self, plan: Plan) -> Summarised:
         """Compute summaries that cannot be merged, or those of no rows at all."""
 
+    @abstractmethod
+    def _aggregate(self, plan: Plan) -> Summarised:
+        """Compute the user's own expressions."""
+
     def _summarise(self, plan: Plan) -> Summarised:
-        ranked = by_view([summary for summary in plan.summaries if isinstance(summary, Ranked)])
-        if not all(map(can_merge, plan.summaries)):
+        own = [summary for summary in plan.summaries if isinstance(summary, Aggregate)]
+        if not all(can_merge(summary) or summary in own for summary in plan.summaries):
             return self._summarise_whole(plan)
+        ranked = by_view([summary for summary in plan.summaries if isinstance(summary, Ranked)])
         by_group = Plan(plan.inputs, [summary for summary in plan.summaries if summary.mergeable])
-        job = Job(
-            self.layout, by_group, list(ranked), self._support() if "balanced" in ranked else None
-        )
-        counts, partial = self._first_pass(job)
-        self.layout.guards.check(counts)
+        job = Job(self.layout, by_group, list(ranked))
+        if "balanced" in ranked:
+            classes = self._summarise(Plan(plan.inputs, [ClassCells()]))
+            support = Counts.of(classes.values[ClassCells.key]).positives
+            job = replace(job, known=KnownGroups(classes.keys), support=support)
+        partial = self._checked_pass(job)
         if partial is None:
             return self._summarise_whole(plan)
 
-        values = {
-            s.key: value for s, value in zip(by_group.summaries, partial.values, strict=False)
-        }
+        keys = (summary.key for summary in by_group.summaries)
+        values = dict(zip(keys, partial.values, strict=False))
         if ranked:
-            hashes = group_hashes(partial.keys)
-            class_weights = zip(partial.marks, partial.values[len(values) :], strict=True)
-            totals = {s: Totals(hashes, weights.T, ranked[s[0]]) for s, weights in class_weights}
-            self._rank(job, partial.marks, totals)
-            for view, alike in ranked.items():
-                each = [total.values() for stream, total in totals.items() if stream[0] == view]
-                values |= zip(
-                    (summary.key for summary in alike), np.stack(each, axis=2), strict=True
-                )
+            values |= self._ranked_values(job, partial, ranked)
+        for summary in plan.summaries:
+            if isinstance(summary, Iterated):
+                values[summary.key] = self._iterate(summary, partial)
+        if own:
+            groups = self._aggregate(Plan(plan.inputs, own))
+            _require_same_groups(groups, partial)
+            values |= groups.values
         return Summarised(partial.keys, partial.sizes, values)
 
-    def _support(self) -> tuple[Array, Array]:
-        groups = self._summarise(Plan(self.layout.inputs, [ClassCells()]))
-        hashes = group_hashes(groups.keys)
-        order = np.argsort(hashes)
-        return hashes[order], Counts.of(groups.values[ClassCells.key]).positives[order]
+    def _checked_pass(self, job: Job) -> Partial | None:
+        counts, partial = self._pass(job)
+        self.layout.guards.check(counts)
+        return partial
+
+    def _ranked_values(self, job: Job, first: Partial, ranked: dict[View, list[Ranked]]) -> Values:
+        known = KnownGroups(first.keys)
+        class_weights = zip(first.marks, first.values[len(job.plan.summaries) :], strict=True)
+        totals = {s: Totals(known, weights.T, ranked[s[0]]) for s, weights in class_weights}
+        self._rank(job, first.marks, totals)
+        values: Values = {}
+        for view, alike in ranked.items():
+            each = [total.values() for stream, total in totals.items() if stream[0] == view]
+            values |= zip((summary.key for summary in alike), np.stack(each, axis=2), strict=True)
+        return values
+
+    def _iterate(self, summary: Iterated, first: Partial) -> Array:
+        known = KnownGroups(first.keys)
+
+        def summarise(one_pass: Kernel) -> Array:
+            plan = Plan(self.layout.inputs, [one_pass])
+            again = self._checked_pass(Job(self.layout, plan, [], known))
+            if again is None:
+                raise rows_changed()
+            _require_same_groups(again, first)
+            return again.values[0]
+
+        with np.errstate(all="ignore"):
+            return summary.solve(summarise)
+
+
+def _require_same_groups(again: Summarised | Partial, first: Partial) -> None:
+    if not (np.array_equal(again.sizes, first.sizes) and again.keys.equals(first.keys)):
+        raise rows_changed()
 
 
 def can_merge(summary: Summary) -> bool:
     """Whether partitions can compute this summary between them."""
-    return summary.mergeable or isinstance(summary, Ranked)
+    return summary.mergeable or isinstance(summary, Ranked | Iterated)

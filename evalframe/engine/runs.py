@@ -1,23 +1,25 @@
 """Exact ranking metrics of rows that never meet in memory.
 
-Each batch of rows is sorted into a run, by group and then by descending score. Bounds taken from
-all runs cut that order into ranges of a similar size. A range is ranked on its own: all it needs
-from outside is the weight above it in its first group, and the totals of its groups.
-
-A group goes by a hash of its keys, so that batches agree on the order without meeting.
+Each batch of rows is sorted into a run, by group hash and then by descending score. Bounds taken
+from all runs cut that order into ranges of a similar size. A range is ranked on its own: all it
+needs from outside is the weight above it in its first group, and the totals of its groups.
 """
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import polars as pl
 
-from evalframe.errors import LimitError, UsageError
-from evalframe.frame.streaming import row_hash
-from evalframe.summaries.ranked import Ranked, reduce_steps
-from evalframe.summaries.segments import Array, offsets_of, reduce_groups, rows_of_groups
+from evalframe.engine.known_groups import KnownGroups, rows_changed
+from evalframe.summaries.ranked import Ranked, nothing_reduced, reduce_steps
+from evalframe.summaries.segments import (
+    Array,
+    accumulate_groups,
+    groups_within,
+    offsets_of,
+    reduce_groups,
+    rows_of_groups,
+)
 from evalframe.summaries.sorting import sort_rows
 from evalframe.summaries.steps import Problem, labels_of
 
@@ -37,24 +39,24 @@ class Run(NamedTuple):
     score: Array
     weight: Array | None
 
-    def position(self, bound: Bound) -> int:
-        """The number of rows that come before `bound`."""
-        group = int(np.searchsorted(self.groups, np.uint64(bound[0])))
-        start = int(self.offsets[group])
-        if group == len(self.groups) or self.groups[group] != bound[0]:
-            return start
-        stop = int(self.offsets[group + 1])
-        return bisect_left(self.score, -bound[1], start, stop, key=lambda score: -float(score))
+    def positions(self, bounds: Sequence[Bound]) -> tuple[Array, Array]:
+        """For each bound, the first row of its group and the first row that is not before it."""
+        groups = np.array([group for group, _ in bounds], np.uint64)
+        scores = np.array([score for _, score in bounds], float)
+        starts = self.offsets[np.searchsorted(self.groups, groups)]
+        low, high = starts, self.offsets[np.searchsorted(self.groups, groups, side="right")]
+        while (is_open := low < high).any():  # a binary search for all bounds at once
+            middle = (low + high) // 2
+            is_before = is_open & (self.score.take(middle, mode="clip") > scores)
+            low, high = np.where(is_before, middle + 1, low), np.where(is_before, high, middle)
+        return starts, low
 
     def part(self, start: int, stop: int) -> "Run":
         """These rows."""
-        first = int(np.searchsorted(self.offsets, start, side="right")) - 1
-        last = int(np.searchsorted(self.offsets, stop)) if stop > start else first
-        offsets = self.offsets[first : last + 1].clip(start, stop) - start
-        weight = None if self.weight is None else self.weight[start:stop]
-        return Run(
-            self.groups[first:last], offsets, self.label[start:stop], self.score[start:stop], weight
-        )
+        rows = slice(start, stop)
+        groups, offsets = groups_within(self.offsets, rows)
+        weight = None if self.weight is None else self.weight[rows]
+        return Run(self.groups[groups], offsets, self.label[rows], self.score[rows], weight)
 
     def class_weights(self) -> Array:
         """The weight of each group's positives and negatives, as two rows."""
@@ -69,13 +71,6 @@ class Run(NamedTuple):
         rows = np.arange(0, len(self.score), MARK_EVERY)
         groups = self.groups[np.searchsorted(self.offsets, rows, side="right") - 1]
         return list(zip(groups.tolist(), self.score[rows].tolist(), strict=True))
-
-
-def group_hashes(keys: pl.DataFrame) -> Array:
-    """The number that each group goes by."""
-    if not keys.width:
-        return np.zeros(keys.height, np.uint64)
-    return keys.select(row_hash(keys.columns)).to_series().to_numpy()
 
 
 def sorted_run(groups: Array, problem: Problem) -> Run:
@@ -107,38 +102,33 @@ def choose_bounds(marks: Sequence[Bound], range_rows: int) -> list[Bound]:
     return list(dict.fromkeys(ordered[step::step]))
 
 
-def cut(run: Run, bounds: Sequence[Bound]) -> Iterator[tuple[Run, Array]]:
-    """The run's part of each range, and its class weights above that range in the bound's group."""
-    cuts = [0, *map(run.position, bounds), len(run.score)]
-    above, group = np.zeros(2), None
-    for start, stop, bound in zip(cuts, cuts[1:], [*bounds, None], strict=False):
-        part = run.part(start, stop)
-        yield part, above
-        if bound is not None:
-            carried = above if bound[0] == group else np.zeros(2)
-            group = bound[0]
-            above = carried + part.class_weights()[:, part.groups == group].sum(axis=1)
+def cut(run: Run, bounds: Sequence[Bound]) -> tuple[Array, Array]:
+    """The offsets of the ranges in a run, and its class weights above each in the first group."""
+    group_starts, starts = run.positions(bounds)
+    edges = np.union1d(run.offsets, starts)
+    running = run._replace(offsets=edges).class_weights()
+    for side in running:
+        accumulate_groups(side, np.searchsorted(edges, run.offsets))
+    above = np.zeros((len(bounds) + 1, 2))
+    inside = np.flatnonzero(starts > group_starts)
+    above[inside + 1] = running[:, np.searchsorted(edges, starts[inside]) - 1].T
+    return np.concatenate([[0], starts, [len(run.score)]]), above
 
 
 class Totals:
     """The class weights of all groups, and the reduced terms of the ranges that are done."""
 
-    def __init__(self, hashes: Array, class_weights: Array, wanted: Sequence[Ranked]) -> None:
-        self.order = np.argsort(hashes)
-        self.groups = hashes[self.order]
-        if (self.groups[1:] == self.groups[:-1]).any():
-            raise LimitError(
-                "Two groups hash alike, which is rare. Evaluate them in separate calls."
-            )
-        self.class_weights = class_weights[:, self.order]
+    def __init__(self, known: KnownGroups, class_weights: Array, wanted: Sequence[Ranked]) -> None:
+        self.known = known
+        self.class_weights = class_weights
         self.wanted = wanted
-        self.reduced = np.zeros((len(wanted), len(hashes)))
-        self.counted = np.zeros_like(self.class_weights)
+        self.reduced = nothing_reduced(wanted, class_weights.shape[1])
+        self.counted = np.zeros_like(class_weights)
 
     def rank(self, parts: Sequence[Run], first: Bound | None, above: Array) -> "RankedRange":
         """Rank the range that starts at `first`, from each run's part of it."""
         groups, problem = _joined([part for part in parts if len(part.score)])
-        index = np.searchsorted(self.groups, groups).clip(max=len(self.groups) - 1)
+        index = self.known.find(groups)
         before = np.outer(above, groups == first[0] if first else np.zeros(len(groups)))
         reduced, seen = reduce_steps(self.wanted, problem, before, self.class_weights[:, index])
         return RankedRange(index, reduced, seen - before)
@@ -150,14 +140,10 @@ class Totals:
         self.counted[:, ranked.groups] += ranked.class_weights
 
     def values(self) -> Array:
-        """Summaries by groups by the three fields of a `Ranking`, the groups as they were given."""
+        """Summaries by groups by the three fields of a `Ranking`."""
         if not np.allclose(self.counted, self.class_weights, rtol=1e-10, atol=0):
-            raise UsageError(
-                "The rows changed between two passes over them. "
-                "Cache or save the frame, or give its random steps a seed."
-            )
-        stacked = np.stack(np.broadcast_arrays(self.reduced, *self.class_weights), axis=-1)
-        return stacked[:, np.argsort(self.order)]
+            raise rows_changed()
+        return np.stack(np.broadcast_arrays(self.reduced, *self.class_weights), axis=-1)
 
 
 class RankedRange(NamedTuple):

@@ -57,11 +57,14 @@ class SparkTable(PartitionedTable):
         empty = pl.DataFrame(schema=self.schema).select(self.projection)
         return MemoryTable(self.layout, empty)._summarise(plan)
 
+    def _aggregate(self, plan: Plan) -> Summarised:
+        raise AssertionError("Expressions cannot be merged, and were refused by name.")
+
     def _batches(self) -> spark_batches.Reader:
         size = rows_within(self.schema, BATCH_BYTES, BATCH_ROWS)
         return spark_batches.Reader(self.schema, size, self.projection)
 
-    def _first_pass(self, job: Job) -> tuple[Array, Partial | None]:
+    def _pass(self, job: Job) -> tuple[Array, Partial | None]:
         results = spark_batches.each_partition(
             self.frame, self._batches(), lambda batches: job.summarise(batches, lambda *_: None)
         )
@@ -84,11 +87,11 @@ class SparkTable(PartitionedTable):
         def scatter(batches: Iterator[pl.DataFrame]) -> Iterator[tuple[int, object]]:
             for batch in batches:
                 for stream, run in job.runs(batch):
-                    for number, (part, above) in enumerate(
-                        cut(run, bounds[stream]), first_range[stream]
-                    ):
+                    offsets, weights = cut(run, bounds[stream])
+                    for number, above in enumerate(weights):
+                        part = run.part(offsets[number], offsets[number + 1])
                         if len(part.score) or above.any():
-                            yield number, (part, above)
+                            yield first_range[stream] + number, (part, above)
 
         def gather(number: int, pieces: list[Any]) -> object:
             stream, first = ranges[number]

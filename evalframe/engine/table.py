@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,10 +14,11 @@ from evalframe.engine.grouping import (
     key_order,
     long_runs,
     require_few_groups,
+    select_keys,
     take_keys,
 )
 from evalframe.errors import SchemaError
-from evalframe.frame.columns import PARAM_PREFIX, key_columns
+from evalframe.frame.columns import PARAM_PREFIX, Frame, key_columns
 from evalframe.summaries.base import Summary
 from evalframe.summaries.inputs import Inputs, Rows
 from evalframe.summaries.planner import LARGE_GROUP_ROWS, Guards, Plan, Values
@@ -53,15 +54,16 @@ class Layout:
             keys.rename(dict(zip(self.hidden_keys, self.keys, strict=True))) if self.keys else keys
         )
 
-    def pool(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def pool(self, frame: Frame) -> Frame:
         """Make the fold null in the runs that are to be pooled."""
         if (runs := self.single_row_runs) is None:
             return frame
         pooled = pl.lit(True)
         if runs.width:
-            runs = runs.with_columns(__pooled=True)
+            marked: Any = runs.with_columns(__pooled=True)
+            marked = marked.lazy() if isinstance(frame, pl.LazyFrame) else marked
             frame = frame.join(
-                runs, runs.columns[:-1], "left", nulls_equal=True, maintain_order="left"
+                marked, runs.columns, "left", nulls_equal=True, maintain_order="left"
             )
             pooled = pl.col("__pooled").is_not_null()
         fold = self.hidden("fold")
@@ -102,6 +104,11 @@ class Summarised(NamedTuple):
         """These groups, in this order."""
         values = {key: value[groups] for key, value in self.values.items()}
         return Summarised(take_keys(self.keys, groups), self.sizes[groups], values)
+
+    def sorted(self) -> "Summarised":
+        """In the order of the keys."""
+        order = key_order(self.keys)
+        return self if (order[1:] > order[:-1]).all() else self.take(order)
 
 
 class Table(ABC):
@@ -153,9 +160,7 @@ class MemoryTable(Table):
 
     def _summarise(self, plan: Plan) -> Summarised:
         self.layout.guards.check(self.layout.guards.count(self.frame))
-        result = summarise_frame(self.layout, plan, self.frame)
-        order = key_order(result.keys)
-        return result if (order[1:] > order[:-1]).all() else result.take(order)
+        return summarise_frame(self.layout, plan, self.frame).sorted()
 
 
 def summarise_frame(layout: Layout, plan: Plan, frame: pl.DataFrame) -> Summarised:
@@ -169,7 +174,13 @@ def summarise_frame(layout: Layout, plan: Plan, frame: pl.DataFrame) -> Summaris
     if grouped is not None:
         values = plan.compute(Rows(plan.inputs, grouped.frame, grouped.offsets))
         return Summarised(grouped.keys, np.diff(grouped.offsets), values)
-    size = pl.len().cast(pl.Int64).alias(_SIZE)
-    aggregated = frame.lazy().group_by(keys).agg(size, *plan.aggregations).collect()
+    return aggregate_groups(layout, plan, frame.lazy())
+
+
+def aggregate_groups(layout: Layout, plan: Plan, rows: pl.LazyFrame) -> Summarised:
+    """`summarise_frame` as one Polars query, for pooled rows and a plan without kernels."""
+    keys, columns = layout.hidden_keys, [pl.len().cast(pl.Int64).alias(_SIZE), *plan.aggregations]
+    aggregated = (rows.group_by(keys).agg(columns) if keys else rows.select(columns)).collect()
     require_few_groups(aggregated.height)
-    return Summarised(aggregated.select(keys), aggregated[_SIZE].to_numpy(), plan.read(aggregated))
+    sizes = aggregated[_SIZE].to_numpy()
+    return Summarised(select_keys(aggregated, keys), sizes, plan.read(aggregated))

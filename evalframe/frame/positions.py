@@ -5,9 +5,11 @@ from collections.abc import Iterable
 import polars as pl
 
 from evalframe.frame.columns import POSITION_DTYPE, RESAMPLING_KEYS, key_columns
-from evalframe.frame.streaming import ROW, batches, row_hash
+from evalframe.frame.streaming import ROW, batches, distinct_values, row_hash
 
 _MOST_BLOCKS = 10_000
+_WINDOW_ROWS = 10_000_000  # up to here a window is quicker, and its memory does no harm
+_MOST_COUNTED = 100  # groups with a running count
 
 
 def position_groups(names: Iterable[str]) -> list[str]:
@@ -21,13 +23,14 @@ def generated_id(frame: pl.LazyFrame, *, stable_order: bool) -> pl.Expr:
     A window does not stream, and stops filters from reaching the scan even if nobody reads it.
     So where each group is one block of rows, as in the usual file, the position is the row's
     number minus the start of the block. That needs rows that always come in the same order.
+    Otherwise, in a large frame, each group gets a running count, which streams.
     """
     groups = position_groups(frame.collect_schema())
     if not groups:
         return pl.col(ROW)
     starts = _block_starts(frame, groups) if stable_order else None
     if starts is None:
-        return pl.int_range(pl.len(), dtype=POSITION_DTYPE).over(groups)
+        return _running_position(frame, groups)
     if len(starts) <= 1:
         return pl.col(ROW)
     start = row_hash(groups).replace_strict(
@@ -35,6 +38,19 @@ def generated_id(frame: pl.LazyFrame, *, stable_order: bool) -> pl.Expr:
         pl.Series(list(starts.values()), dtype=POSITION_DTYPE),
     )
     return pl.col(ROW) - start
+
+
+def _running_position(frame: pl.LazyFrame, groups: list[str]) -> pl.Expr:
+    window = pl.int_range(pl.len(), dtype=POSITION_DTYPE).over(groups)
+    if frame.select(pl.len()).collect().item() <= _WINDOW_ROWS:
+        return window
+    group = row_hash(groups)
+    found = distinct_values(frame.select(group=group), "group", _MOST_COUNTED)
+    if len(found) > _MOST_COUNTED:
+        return window
+    members = (group == pl.lit(value, pl.UInt64) for value in found)
+    counts = (pl.when(member).then(member.cast(POSITION_DTYPE).cum_sum()) for member in members)
+    return pl.coalesce(counts) - 1
 
 
 def _block_starts(frame: pl.LazyFrame, groups: list[str]) -> dict[int, int] | None:

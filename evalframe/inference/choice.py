@@ -12,6 +12,7 @@ from evalframe.inference.methods import Contrast, Method
 from evalframe.metrics import confusion, ranking
 from evalframe.metrics.declaration import Metric
 from evalframe.stats.estimate import Estimate, envelope
+from evalframe.summaries.median import Middle
 from evalframe.summaries.ranked import Ranked
 
 INTERVAL_METHODS = ("auto", "corrected_t", "delong", "wilson", "bootstrap", "rows", "newey_west")
@@ -101,7 +102,7 @@ def _automatic(evidence: Evidence, position: int, paired: bool, pooled: bool) ->
         over_units = (methods.bootstrap,) * (evidence.clustered and evidence.units[1] > 1)
         return choice(evidence.pooled, (methods.over_time, *over_units))
     if design.kind == "leave-one-out":
-        if any(isinstance(summary, Ranked) for summary in recipe.needs):
+        if any(isinstance(s, Ranked) and not isinstance(s, Middle) for s in recipe.needs):
             return choice(evidence, (), "no interval or test: ranks are biased under leave-one-out")
         return choice(evidence, (methods.bootstrap,), f"leave-one-out: {_THESE_FITS}")
     row_level = _row_level(evidence, metric, paired)

@@ -9,8 +9,9 @@ from evalframe.metrics.declaration import CLASSIFICATION, Metric
 from evalframe.metrics.options import BINS
 from evalframe.metrics.recipes import CALIBRATE, Recipe, mean_of
 from evalframe.summaries.base import Summary
-from evalframe.summaries.calibration import CalibrationGaps, Recalibration
+from evalframe.summaries.calibration import CalibrationGaps
 from evalframe.summaries.inputs import Inputs, Rows
+from evalframe.summaries.recalibration import Recalibration
 from evalframe.summaries.segments import Array
 from evalframe.summaries.sums import ArrayCount, ArraySum, Count, Sum, TotalWeight
 
@@ -143,8 +144,7 @@ def calibration_slope(inputs: Inputs) -> Recipe:
     >>> cases.select(calibration_slope()).item()
     1.345...
     """
-    summary = Recalibration(free_slope=True)
-    return Recipe((summary,), lambda fit: fit[:, 1], needs_probabilities=CALIBRATE)
+    return Recipe((Recalibration(free_slope=True),), np.asarray, needs_probabilities=CALIBRATE)
 
 
 @Metric.from_recipe(direction="target", undefined="only one class occurs", tasks=["binary"])
@@ -154,8 +154,7 @@ def calibration_intercept(inputs: Inputs) -> Recipe:
     >>> cases.select(calibration_intercept()).item()
     -0.2...
     """
-    summary = Recalibration(free_slope=False)
-    return Recipe((summary,), lambda fit: fit[:, 0], needs_probabilities=CALIBRATE)
+    return Recipe((Recalibration(free_slope=False),), np.asarray, needs_probabilities=CALIBRATE)
 
 
 @Metric.from_recipe(

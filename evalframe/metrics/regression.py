@@ -13,8 +13,9 @@ from evalframe.metrics.declaration import Facts, Metric
 from evalframe.metrics.options import SHARE
 from evalframe.metrics.recipes import Recipe
 from evalframe.summaries.inputs import Inputs
+from evalframe.summaries.median import median, middles
 from evalframe.summaries.segments import Array
-from evalframe.summaries.sums import Max, Median, Moments
+from evalframe.summaries.sums import Max, Moments
 
 _LOSS: Facts = {"direction": "lower", "range": (0, math.inf), "tasks": ["regression"]}
 
@@ -57,7 +58,7 @@ def median_ae(inputs: Inputs) -> Recipe:
     >>> amounts.select(median_ae()).item()
     1.5
     """
-    return Recipe((Median("error", (inputs.score - inputs.label).abs()),), np.asarray)
+    return Recipe(middles("error"), median)
 
 
 @Metric.from_recipe(**_LOSS | {"sklearn": "max_error", "biased": True})

@@ -66,3 +66,16 @@ class Kernel(Summary):
         return lambda weights: np.concatenate(
             [self.compute(rows, w.astype(float)) for w in weights]
         )
+
+
+class Iterated(Kernel):
+    """A summary that takes several passes over the rows, each of which merges by group."""
+
+    mergeable = False
+
+    @abstractmethod
+    def solve(self, summarise: Callable[[Kernel], Array]) -> Array:
+        """The summary of each group. `summarise` makes one pass."""
+
+    def compute(self, rows: Rows, weight: Array | None) -> Array:
+        return self.solve(lambda one_pass: one_pass.compute(rows, weight))

@@ -149,6 +149,11 @@ class Rows:
     inputs: Inputs
     frame: pl.DataFrame
     offsets: Array
+    numbers: Array | None = None  # for a batch: the position of each group among all groups
+
+    def own(self, of_all_groups: Array) -> Array:
+        """These groups' entries in an array that an earlier pass made for all groups."""
+        return of_all_groups if self.numbers is None else of_all_groups[self.numbers]
 
     @property
     def group_count(self) -> int:
@@ -178,7 +183,7 @@ class Rows:
 
     @cached_property
     def score(self) -> Array:
-        """A binary score, in its own precision."""
+        """A binary or regression score, in its own precision."""
         return self.array(self.inputs.given_score.cast(self.inputs.precision))
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from evalframe.parallel import CHUNK_ROWS, thread_map
+from evalframe.parallel import CHUNK_ROWS, chunks, thread_map
 from evalframe.summaries.base import Kernel, Resampler
 from evalframe.summaries.counts import one_against_rest, tally
 from evalframe.summaries.inputs import Rows
@@ -19,7 +19,9 @@ from evalframe.summaries.ties import collapse_ties
 #   micro:    one problem of every pair of row and class.
 #   balanced: as `classes`, with each class given the same total weight. Its mean AUC is the mean
 #             over all pairs of classes (one against one), at the cost of one against the rest.
-View: TypeAlias = Literal["positive", "classes", "micro", "balanced"]
+#   an amount: a regression's labels or absolute errors as the scores, with every row a positive.
+Amount: TypeAlias = Literal["label", "error"]
+View: TypeAlias = Literal["positive", "classes", "micro", "balanced", Amount]
 
 
 class Ranking(NamedTuple):
@@ -38,6 +40,7 @@ class Ranked(Kernel):
     """
 
     mergeable = False
+    start = 0.0  # the reduced term of no steps
 
     def __init__(
         self, key: Hashable, term: Callable[[Steps], Array], reducer: np.ufunc, view: View
@@ -92,6 +95,9 @@ def by_view(wanted: Sequence[Ranked]) -> dict[View, list[Ranked]]:
 def problems(rows: Rows, view: View, weight: Array | None) -> Iterator[Problem]:
     """The binary problems of a view, one at a time."""
     weight = _view_weight(rows, view, weight)
+    if view == "label" or view == "error":
+        yield Problem(np.ones(rows.frame.height, bool), amounts(rows, view), weight, rows.offsets)
+        return
     if view == "micro":
         classes = len(rows.inputs.classes)
         label = (rows.label[:, None] == np.arange(classes)).ravel()
@@ -103,15 +109,34 @@ def problems(rows: Rows, view: View, weight: Array | None) -> Iterator[Problem]:
         yield Problem(label, score, weight, rows.offsets)
 
 
+def amounts(rows: Rows, amount: Amount) -> Array:
+    """A new array of the labels or the absolute errors, finite even where those overflow."""
+    if amount == "label":
+        return rows.label.copy()
+    label, score, errors = rows.label, rows.score, np.empty(rows.frame.height)
+
+    def fill(part: slice) -> None:
+        with np.errstate(over="ignore"):
+            error = np.subtract(score[part], label[part], out=errors[part])
+        np.abs(error, out=error).clip(max=np.finfo(float).max, out=error)
+
+    thread_map(fill, chunks(len(errors)))
+    return errors
+
+
 def _view_weight(rows: Rows, view: View, weight: Array | None) -> Array | None:
     classes = len(rows.inputs.classes)
     if view == "micro" and weight is not None:
         return np.repeat(weight, classes)
     if view == "balanced":
-        codes = rows.label.astype(int)
-        support = tally(rows, codes, classes, weight)[group_index(rows.offsets), codes]
-        return (1.0 if weight is None else weight) / np.where(support > 0, support, 1.0)
+        return balanced_weight(rows, weight, tally(rows, rows.label.astype(int), classes, weight))
     return weight
+
+
+def balanced_weight(rows: Rows, weight: Array | None, support: Array) -> Array:
+    """Each row's share of its class, given the `support` of the classes (groups by classes)."""
+    own = support[group_index(rows.offsets), rows.label.astype(int)]
+    return np.asarray((1.0 if weight is None else weight) / np.where(own > 0, own, 1.0))
 
 
 def reduce_steps(
@@ -132,11 +157,16 @@ def reduce_steps(
         return part.piece.groups, [reduce_groups(t, part.offsets, s.reducer) for t, s in terms]
 
     pieces, seen = map_steps(reduce_piece, problem, above=above, totals=totals)
-    reduced = np.zeros((len(wanted), len(problem.offsets) - 1))
+    reduced = nothing_reduced(wanted, len(problem.offsets) - 1)
     for groups, parts in pieces:
         for summary, so_far, part in zip(wanted, reduced, parts, strict=True):
             summary.reducer(so_far[groups], part, out=so_far[groups])
     return reduced, seen
+
+
+def nothing_reduced(wanted: Sequence[Ranked], groups: int) -> Array:
+    """Summaries by groups, before any step."""
+    return np.repeat([[summary.start] for summary in wanted], groups, axis=1)
 
 
 def _compute(alike: Sequence[Ranked], rows: Rows, weight: Array | None) -> Array:
@@ -159,8 +189,7 @@ def _resampler(alike: Sequence[Ranked], rows: Rows) -> Callable[[Array], Array]:
 
     def solve(steps: Steps) -> Array:
         reduced = [
-            summary.reducer.reduce(summary.terms(steps, weighted=True), axis=1, initial=0.0)
-            for summary in alike
+            s.reducer.reduce(s.terms(steps, weighted=True), axis=1, initial=s.start) for s in alike
         ]
         return np.stack(np.broadcast_arrays(reduced, steps.positives.T, steps.negatives.T), -1)
 

@@ -57,6 +57,17 @@ def group_index(offsets: Array, dtype: type = np.int64) -> Array:
     return np.repeat(np.arange(len(offsets) - 1, dtype=dtype), np.diff(offsets))
 
 
+def groups_within(offsets: Array, rows: slice) -> tuple[slice, Array]:
+    """The groups that these rows belong to, and their offsets within the rows.
+
+    >>> groups_within(np.array([0, 2, 5, 9]), slice(3, 6))
+    (slice(1, 3, None), array([0, 2, 3]))
+    """
+    first = int(np.searchsorted(offsets, rows.start, side="right")) - 1
+    last = max(int(np.searchsorted(offsets, rows.stop)), first)
+    return slice(first, last), offsets[first : last + 1].clip(rows.start, rows.stop) - rows.start
+
+
 def rows_of_groups(offsets: Array, groups: Array) -> tuple[Array, Array]:
     """The rows of these groups in this order, and their offsets once gathered.
 

@@ -4,9 +4,9 @@ A step is one distinct score, so tied rows enter together. AUC, average precisio
 metrics, every curve, threshold tables and DeLong's test are all read off these steps.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from evalframe.summaries.segments import (
     Floats,
     accumulate_groups,
     group_index,
+    groups_within,
     offsets_of,
     per_row,
     reduce_groups,
@@ -49,6 +50,12 @@ class Steps:
     fp_before: Floats
     positives: Floats
     negatives: Floats
+    find_scores: Callable[[], Array]
+
+    @cached_property
+    def score(self) -> Array:
+        """The score of the step."""
+        return self.find_scores()
 
     @cached_property
     def gained(self) -> Floats:
@@ -126,11 +133,8 @@ class Piece:
     """Some consecutive sorted rows: many small groups, or a part of a large one."""
 
     def __init__(self, problem: Problem, ranked: SortedRows, rows: slice) -> None:
-        first = int(np.searchsorted(problem.offsets, rows.start, side="right")) - 1
-        last = int(np.searchsorted(problem.offsets, rows.stop))
         self.rows = rows
-        self.groups = slice(first, last)
-        self.offsets = problem.offsets[first : last + 1].clip(rows.start, rows.stop) - rows.start
+        self.groups, self.offsets = groups_within(problem.offsets, rows)
         self.keys = ranked.keys[rows]
         self.order = None if ranked.order is None else ranked.order[rows]
         self.scores_of = ranked.scores_of
@@ -157,11 +161,12 @@ class PieceSteps:
         self._tp = piece.positive.reader(self.offsets, carried[0])
         self._fp = piece.negative.reader(self.offsets, carried[1])
         self._totals = [per_row(side[piece.groups], self.offsets) for side in totals]
+        self.find_scores = partial(_scores_at, piece.keys, layout.last_row, piece.scores_of)
 
     @cached_property
     def steps(self) -> Steps:
         """The counts before and after each step."""
-        return _read_steps(self._layout, self._tp, self._fp, *self._totals)
+        return _read_steps(self._layout, self._tp, self._fp, self._totals, self.find_scores)
 
     def cells(self) -> Array:
         """tp, fp, fn and tn after each step, along the last axis."""
@@ -215,12 +220,19 @@ def _read_steps(
     layout: Layout,
     tp: Callable[[Array], Array],
     fp: Callable[[Array], Array],
-    positives: Array,
-    negatives: Array,
+    totals: Sequence[Array],
+    find_scores: Callable[[], Array],
 ) -> Steps:
+    positives, negatives = totals
     fp_after = fp(layout.fp)
     fp_before = fp_after if layout.fp_before is layout.fp else fp(layout.fp_before)
-    return Steps(tp(layout.tp), fp_after, tp(layout.tp_before), fp_before, positives, negatives)
+    return Steps(
+        tp(layout.tp), fp_after, tp(layout.tp_before), fp_before, positives, negatives, find_scores
+    )
+
+
+def _scores_at(keys: Array, rows: Array, scores_of: Callable[[Array], Array]) -> Array:
+    return scores_of(keys if len(rows) == len(keys) else keys.take(rows))
 
 
 def order_by_class(ranked: SortedRows) -> Array:
@@ -243,6 +255,7 @@ def reweighted_steps(label: Array, score: Array) -> Callable[[Array], Steps]:
 
     # Without ties the positives' steps are consecutive, and a slice of them needs no copy.
     consecutive = len(layout.tp) == positives
+    find_scores = cache(partial(_scores_at, ranked.keys, layout.last_row, ranked.scores_of))
 
     def running_total(weights: Array) -> Array:
         dtype = np.int32 if weights.dtype.kind in "iu" else np.float64
@@ -263,7 +276,8 @@ def reweighted_steps(label: Array, score: Array) -> Callable[[Array], Steps]:
         def read_fp(rows: Array) -> Array:
             return fp.take(rows, axis=1, mode="wrap").astype(float, copy=False)
 
-        return _read_steps(layout, read_tp, read_fp, tp[:, -1:], fp[:, -1:].astype(float))
+        totals = tp[:, -1:], fp[:, -1:].astype(float)
+        return _read_steps(layout, read_tp, read_fp, totals, find_scores)
 
     return steps
 

@@ -1,4 +1,4 @@
-"""Summaries of one term for each row: weighted sums, maxima, moments and medians."""
+"""Summaries of one term for each row: weighted sums, maxima and moments."""
 
 from collections.abc import Callable, Hashable
 
@@ -9,13 +9,9 @@ from evalframe.summaries.base import Kernel, Reduction, Resampler
 from evalframe.summaries.inputs import Inputs, Rows
 from evalframe.summaries.segments import (
     Array,
-    accumulate_groups,
-    group_index,
     per_row,
     reduce_groups,
-    update_groups,
 )
-from evalframe.summaries.sorting import sort_rows
 
 
 def _weighted_sums(terms: Array) -> Resampler:
@@ -157,62 +153,3 @@ class ArrayCount(ArraySum):
     def resampler(self, rows: Rows) -> Resampler:
         count = self.compute(rows, None)
         return lambda weights: count.repeat(len(weights))
-
-
-class Median(Kernel):
-    """The weighted median of a term. Where two values share the middle, it is their mean."""
-
-    mergeable = False
-
-    def __init__(self, key: Hashable, term: pl.Expr) -> None:
-        self.key = ("median", key)
-        self.term = term
-
-    def compute(self, rows: Rows, weight: Array | None) -> Array:
-        values, offsets = rows.array(self.term), rows.offsets
-        if not len(values):
-            return np.full(rows.group_count, np.nan)
-        if weight is None:
-            values = values.copy()
-            update_groups(values, offsets, _place_middle, parallel=True)
-            lower = values.take((offsets[:-1] + offsets[1:] - 1) // 2, mode="clip")
-            upper = values.take((offsets[:-1] + offsets[1:]) // 2, mode="clip")
-            return np.where(np.diff(offsets) > 0, (lower + upper) / 2, np.nan)
-        order = _descending(values, offsets)
-        return _weighted_middle(values[order], weight[order], offsets)
-
-    def resampler(self, rows: Rows) -> Resampler:
-        values = rows.array(self.term)
-        order = _descending(values, rows.offsets)
-        return lambda weights: _weighted_middle(
-            np.tile(values[order], len(weights)),
-            weights.take(order, axis=1).astype(float).ravel(),
-            np.arange(len(weights) + 1) * len(values),
-        )
-
-
-def _place_middle(values: Array) -> None:
-    """Move the one or two middle values to the middle of the last axis."""
-    middle = values.shape[-1] // 2
-    if middle:
-        values.partition(middle)
-        values[..., middle - 1] = values[..., :middle].max(axis=-1)
-
-
-def _descending(values: Array, offsets: Array) -> Array:
-    order = sort_rows(np.zeros(len(values), bool), values, offsets, with_order=True).order
-    assert order is not None
-    return order
-
-
-def _weighted_middle(values: Array, weight: Array, offsets: Array) -> Array:
-    """The mean of the values at which the running weight reaches half, and passes half."""
-    running = weight.copy()
-    accumulate_groups(running, offsets)
-    total = reduce_groups(running, offsets, np.maximum)
-    share = running / total[group_index(offsets)]
-    middles = [
-        values.take(offsets[:-1] + reduce_groups(share < half, offsets).astype(int), mode="clip")
-        for half in (0.5 - 1e-13, 0.5 + 1e-13)  # the slack absorbs rounding in the running sum
-    ]
-    return np.where(total > 0, np.mean(middles, axis=0), np.nan)

@@ -67,9 +67,7 @@ def map_cuts(
 
     def cut(part: PieceSteps) -> tuple[Array, Array, Place]:
         piece, start = part.piece, part.piece.rows.start
-        tied = len(part.last_row) < len(piece.keys)
-        keys = piece.keys.take(part.last_row) if tied else piece.keys
-        threshold, cells = piece.scores_of(keys), part.cells()
+        threshold, cells = part.find_scores(), part.cells()
         sizes = np.diff(part.offsets)
         if from_infinity:
             begins = (problem.offsets[piece.groups] >= start) & (sizes > 0)

@@ -14,7 +14,6 @@ OPTIONS = {
     "recall_at_fpr": {"fpr": 0.1},
     "precision_at_recall": {"recall": 1.0},
 }
-UNMERGEABLE = {"median_ae", "calibration_slope", "calibration_intercept"}
 
 
 def grouped(kind, rows=3000, **options):
@@ -27,11 +26,11 @@ def grouped(kind, rows=3000, **options):
     )
 
 
-def mergeable_metrics(kind):
-    """Every metric of the catalog that fits this kind of predictions and that merges."""
+def every_metric(kind):
+    """Every metric of the catalog that fits this kind of predictions."""
     assert kind in KINDS
     metrics = []
-    for name in sorted(set(ef.metrics.catalog()["name"]) - UNMERGEABLE):
+    for name in sorted(ef.metrics.catalog()["name"]):
         metric = ef.metrics.get(name).using(**OPTIONS.get(name, {}))
         if kind.split()[-1] in metric.tasks and (metric.facts.get("hard") or "hard" not in kind):
             metrics.append(metric)

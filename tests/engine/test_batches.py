@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import evalframe as ef
 from evalframe.engine import batches, runs
-from tests.engine.partitioned import grouped, mergeable_metrics
+from tests.engine.partitioned import every_metric, grouped
 from tests.samples import KINDS
 
 
@@ -35,8 +35,8 @@ def assert_streams(verb, frame, *arguments, **options):
 @pytest.mark.parametrize(
     "options", [{}, {"ties": True}, {"weighted": True, "ties": True}, {"weighted": True}], ids=str
 )
-def test_every_mergeable_metric(kind, options):
-    assert_streams(ef.evaluate, grouped(kind, **options), mergeable_metrics(kind), by="region")
+def test_every_metric(kind, options):
+    assert_streams(ef.evaluate, grouped(kind, **options), every_metric(kind), by="region")
 
 
 def test_one_group_and_more_groups_than_rows_in_a_batch():
@@ -96,7 +96,7 @@ def test_one_score_in_most_rows_stays_exact_and_fills_no_range(order, monkeypatc
 
 def test_leave_one_out_is_pooled():
     frame = grouped("binary", 1500).drop("model").with_columns(fold=pl.int_range(pl.len()))
-    assert_streams(ef.evaluate, frame, ["roc_auc", "accuracy"])
+    assert_streams(ef.evaluate, frame, ["roc_auc", "calibration_slope", pl.col("score").max()])
 
 
 def test_bad_rows_in_late_batches_are_all_counted():
@@ -113,9 +113,23 @@ def test_two_codings_of_the_label_in_different_batches():
         ef.evaluate(frame).collect()
 
 
-def test_a_metric_that_cannot_be_merged_reads_the_rows(monkeypatch):
-    monkeypatch.setattr(batches.ScanTable, "collect", lambda self: self.rows.collect())
-    assert_streams(ef.evaluate, grouped("regression"), ["median_ae", pl.col("score").std()])
+@pytest.mark.parametrize("keys", [[], ["model", "fold"]])
+def test_own_expressions_stream_beside_metrics(keys):
+    frame = grouped("regression").select("label", "score", *keys)
+    assert_streams(ef.evaluate, frame, ["median_ae", pl.col("score").std(), "mae"])
+
+
+@pytest.mark.parametrize("metric", ["calibration_slope", pl.col("score").mean()], ids=str)
+def test_rows_that_change_between_passes_raise(metric, monkeypatch):
+    one_pass = batches.ScanTable._pass
+
+    def then_lose_a_row(table, job):
+        result, table.rows = one_pass(table, job), table.rows.slice(1)
+        return result
+
+    monkeypatch.setattr(batches.ScanTable, "_pass", then_lose_a_row)
+    with pytest.raises(ef.UsageError, match="rows changed between two passes"):
+        ef.evaluate(grouped("binary").lazy(), metric).collect()
 
 
 def test_no_temporary_file_is_visible_even_while_ranking(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import evalframe as ef
-from tests.engine.partitioned import grouped, mergeable_metrics
+from tests.engine.partitioned import every_metric, grouped
 from tests.samples import KINDS
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -34,9 +34,9 @@ def brought_back(frame, by="id"):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_mergeable_metric(to_spark, kind):
+def test_every_metric(to_spark, kind):
     frame = grouped(kind, weighted=kind != "multiclass", ties=True)
-    metrics = mergeable_metrics(kind)
+    metrics = every_metric(kind)
     assert_same(
         ef.evaluate(to_spark(frame), metrics, by="region"), ef.evaluate(frame, metrics, by="region")
     )
@@ -70,8 +70,8 @@ def test_no_rows(to_spark):
 
 def test_what_cannot_be_distributed_is_refused_by_name(to_spark):
     rows = to_spark(grouped("regression", 50))
-    with pytest.raises(ef.MetricError, match="median_ae cannot be merged"):
-        ef.evaluate(rows, ["mae", "median_ae"])
+    with pytest.raises(ef.MetricError, match="spread cannot be merged"):
+        ef.evaluate(rows, ["mae", pl.col("score").std().alias("spread")])
     with pytest.raises(ef.UsageError, match="one partition at a time"):
         ef.evaluate(rows, by=(pl.col("label") > pl.col("label").mean()).alias("high"))
     with pytest.raises(ef.UsageError, match="every row in one place"):

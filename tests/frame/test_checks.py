@@ -106,7 +106,11 @@ def test_colliding_hashes_are_no_fault(monkeypatch):
 
 
 @pytest.mark.parametrize("interleaved", [False, True])
-def test_a_streamed_scan_keeps_its_order_and_its_generated_ids(interleaved, tmp_path):
+@pytest.mark.parametrize("window_rows", [0, 10**7])
+def test_a_streamed_scan_keeps_its_order_and_its_generated_ids(
+    interleaved, window_rows, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("evalframe.frame.positions._WINDOW_ROWS", window_rows)
     row = np.arange(600_000)
     model, position = (row % 2, row // 2) if interleaved else np.divmod(row, 300_000)
     data = pl.DataFrame({"label": row % 3 == 0, "score": row, "model": model})

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 import evalframe as ef
-from tests.engine.partitioned import UNMERGEABLE, mergeable_metrics
+from tests.engine.partitioned import every_metric
 from tests.inference.frames import in_folds, only, two_models
 from tests.samples import KINDS, assert_same, experiment, sample
 
@@ -32,8 +32,7 @@ def test_every_metric_has_an_interval_and_a_test_or_a_reason(kind, design):
         "units": frame.drop("fold").with_columns(resample_unit=pl.col("id") // 3),
         "backtest": frame.with_columns(forecast_time=pl.col("id") // 6),
     }[design]
-    metrics = mergeable_metrics(kind)
-    metrics += [name for name in UNMERGEABLE if kind in ef.metrics.get(name).tasks]
+    metrics = every_metric(kind)
     bounds = ef.intervals(frame, metrics, resamples=49)
     tests = ef.compare(frame, metrics, resamples=49)
     for result, value in ((bounds, "value"), (tests, "difference")):
@@ -246,3 +245,11 @@ def test_bad_values_raise():
         ef.intervals(ONE.with_columns(pl.col("score").replace(ONE["score"][0], np.nan)))
     with pytest.raises(ef.SchemaError, match="same id twice"):
         ef.intervals(pl.concat([ONE, ONE]))
+
+
+def test_leave_one_out_refuses_ranks_but_not_the_median_error():
+    one_row_folds = pl.int_range(pl.len()).alias("fold")
+    ranks = ef.intervals(sample("binary", 60).with_columns(one_row_folds), "roc_auc")
+    assert "ranks are biased" in ranks["note"].item()
+    median = ef.intervals(sample("regression", 60).with_columns(one_row_folds), "median_ae")
+    assert median["lower"].item() < median["value"].item() < median["upper"].item()

@@ -89,10 +89,9 @@ def naive_steps(problem):
 
 def kernel_steps(problem, **options):
     def table(part):
-        piece = part.piece
-        group = piece.groups.start + segments.group_index(part.offsets)
-        score = piece.scores_of(piece.keys[part.last_row])
-        return np.stack(np.broadcast_arrays(group, score, *vars(part.steps).values()), axis=1)
+        s, group = part.steps, part.piece.groups.start + segments.group_index(part.offsets)
+        counts = (s.tp, s.fp, s.tp_before, s.fp_before, s.positives, s.negatives)
+        return np.stack(np.broadcast_arrays(group, s.score, *counts), axis=1)
 
     return np.concatenate(map_steps(table, problem, **options)[0])
 

@@ -14,6 +14,7 @@ from evalframe.summaries.base import Summary
 from evalframe.summaries.counts import CellsAt, ClassSizes, ConfusionTable
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.planner import Plan
+from evalframe.summaries.recalibration import FitSums, Reach
 from evalframe.summaries.reliability import FINE_BINS, Reliability, UnitSketch, coarsen
 from evalframe.summaries.sums import Sum
 from tests.metrics.references import fitting_metrics, inputs_of
@@ -30,6 +31,7 @@ def summaries_of(frame):
     if inputs.task != "regression":
         summaries += [ClassSizes(), ConfusionTable()]
     if inputs.task != "regression" and not inputs.hard:
+        summaries += [Reach()] if inputs.task == "binary" else []
         summaries += [CellsAt(np.array([0.7, 0.2]))]
         summaries += [Reliability(5, strategy) for strategy in ("uniform", "quantile", "fine")]
     return summaries
@@ -51,7 +53,7 @@ def test_every_type_of_summary_is_tried_here():
     classes = [value for m in modules for value in vars(m).values() if isinstance(value, type)]
     declared = {kind for kind in classes if issubclass(kind, Summary) and not isabstract(kind)}
     tried = {type(summary) for kind in KINDS for summary in summaries_of(sample(kind))}
-    assert declared - tried == {Aggregate}
+    assert declared - tried == {Aggregate, FitSums}  # these have tests of their own
 
 
 @every_kind
