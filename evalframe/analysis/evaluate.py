@@ -73,7 +73,7 @@ def evaluate(
         result = _long(groups, [metric.name for metric, _ in planned], values, notes)
         if has_positives:
             counts = groups.values[positives.key].astype(np.int64)
-            return result.with_columns(positives=np.repeat(counts, len(planned)))
+            return result.hstack([pl.Series("positives", np.repeat(counts, len(planned)))])
         return result
 
     return query.run(compute, result_columns(inputs))
@@ -93,18 +93,19 @@ def result_columns(inputs: Inputs) -> dict[str, pl.DataType]:
 
 def _long(groups: Summarised, names: list[str], values: Array, notes: Notes) -> pl.DataFrame:
     """A row for each cell of `values`, which is groups by `names`."""
-    return repeat_keys(groups.keys, len(names)).with_columns(
+    columns = [
+        _tile(pl.Series("metric", names, pl.String), len(values)),
+        pl.Series("value", values.ravel(), nan_to_null=True),
+        pl.Series("n", np.repeat(groups.sizes, len(names))),
         notes.series(),
-        metric=_tile(pl.Series(names, dtype=pl.String), len(values)),
-        value=pl.Series(values.ravel(), nan_to_null=True),
-        n=np.repeat(groups.sizes, len(names)),
-    )
+    ]
+    return repeat_keys(groups.keys, len(names)).hstack(columns)
 
 
 def _tile(values: pl.Series, times: int) -> pl.Series:
     if len(values) == 1:
         return values.new_from_index(0, times)
-    return values.gather(np.tile(np.arange(len(values), dtype=np.uint32), times))
+    return values[np.tile(np.arange(len(values), dtype=np.uint32), times)]
 
 
 def _by_class(

@@ -1,7 +1,9 @@
 """Bringing the rows of each group together."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,8 @@ import polars as pl
 
 from evalframe import limits
 from evalframe.engine.integer_keys import order_by_integers
-from evalframe.parallel import SHARED_ROWS
+from evalframe.parallel import SHARED_ROWS, thread_map
+from evalframe.summaries.inputs import to_array
 from evalframe.summaries.segments import Array, offsets_of, rows_of_groups
 
 _PROBE_ROWS = 4_096
@@ -37,17 +40,19 @@ def gather_groups(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Groupe
         return Grouped(pl.DataFrame(height=1), frame, np.array([0, frame.height]))
     if (starts := long_runs(frame, keys, _SHORTEST_RUN)) is not None:
         return from_runs(frame, keys, starts, sort=sort)
-    if frame.height > SHARED_ROWS and (ordered := order_by_integers(frame.select(keys))):
+    if frame.height and (ordered := order_by_integers(frame[keys])):
         order, offsets = ordered
         require_few_groups(len(offsets) - 1)
-        return Grouped(frame.select(keys)[order[offsets[:-1]]], frame.drop(keys)[order], offsets)
+        return Grouped(frame[keys][order[offsets[:-1]]], _without(frame, keys)[order], offsets)
     return _from_shuffled(frame, keys, sort=sort)
 
 
 def long_runs(frame: pl.DataFrame, keys: list[str], length: int) -> Array | None:
     """The rows at which any key changes, if the runs between them have this length on average."""
+    if frame.height < length:
+        return None
     probe = frame.slice(0, _PROBE_ROWS)
-    if frame.height < length or (len(_run_starts(probe, keys)) - 1) * length > probe.height:
+    if frame.height > _PROBE_ROWS and (len(_run_starts(probe, keys)) - 1) * length > _PROBE_ROWS:
         return None
     starts = _run_starts(frame, keys)
     return starts if len(starts) * length <= frame.height else None
@@ -61,8 +66,8 @@ def require_few_groups(count: int) -> None:
 
 def key_order(keys: pl.DataFrame) -> Array:
     """The stable order that sorts these keys."""
-    if not keys.width:
-        return np.arange(keys.height)
+    if not keys.width or keys.is_sorted(keys.columns):
+        return np.arange(keys.height, dtype=np.uint32)
     return keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series().to_numpy()
 
 
@@ -100,14 +105,23 @@ def _run_starts(frame: pl.DataFrame, keys: list[str]) -> Array:
     """The rows at which any key changes."""
     if frame.height <= 1 or not keys:
         return np.zeros(min(frame.height, 1), np.int64)
-    changes = [pl.col(key).slice(1).ne_missing(pl.col(key).head(frame.height - 1)) for key in keys]
-    changed = frame.select(pl.any_horizontal(changes)).to_series().arg_true()
-    return np.concatenate([[0], changed.to_numpy().astype(np.int64) + 1])
+
+    def changes(column: pl.Series) -> pl.Series:
+        return column.slice(1).ne_missing(column.slice(0, len(column) - 1))
+
+    columns = [frame[key] for key in keys]
+    each = thread_map(changes, columns) if frame.height > SHARED_ROWS else map(changes, columns)
+    return np.concatenate([[0], np.flatnonzero(to_array(reduce(or_, each))) + 1])
+
+
+def _without(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """`frame.drop(keys)`, without the cost of planning a query."""
+    return select_keys(frame, [name for name in frame.columns if name not in keys])
 
 
 def from_runs(frame: pl.DataFrame, keys: list[str], starts: Array, *, sort: bool) -> Grouped:
     """`gather_groups`, given the `long_runs`."""
-    run_keys, rest = frame.select(keys)[starts], frame.drop(keys)
+    run_keys, rest = frame[keys][starts], _without(frame, keys)
     offsets = np.append(starts, frame.height)
     distinct, order, run_offsets = sorted_runs(run_keys)
     require_few_groups(distinct.height)

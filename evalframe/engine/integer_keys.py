@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from evalframe.parallel import CHUNK_ROWS, chunks, thread_map
+from evalframe.parallel import CHUNK_ROWS, SHARED_ROWS, chunks, thread_map
 from evalframe.summaries.segments import Array, offsets_of
 from evalframe.summaries.sorting import sort_groups
 
@@ -47,7 +47,7 @@ def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
             code += values[part] - least
         return code
 
-    if codes <= 1 << (32 - _ROW_BITS):
+    if codes <= 1 << (32 - _ROW_BITS) and keys.height > SHARED_ROWS:
         return _by_counting(code_of, keys.height, codes)
     return _by_sorting(code_of, keys.height)
 

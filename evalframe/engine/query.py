@@ -77,12 +77,10 @@ class Query(Generic[Frame]):
         self._keys = {
             key: pl.col(key) for key in key_columns(schema) if not (pooled and key == "fold")
         }
+        self.key_schema = pl.Schema({key: schema[key] for key in self._keys})
         self.by: list[str] = []
         for column in as_list(by):
             self._add_by(column)
-        empty = pl.LazyFrame(schema=schema).select(e.alias(k) for k, e in self._keys.items())
-        self.key_schema = _resolve_schema(empty, "by")
-
         weight = None
         if "sample_weight" in schema:
             require_weight_dtype(schema["sample_weight"])
@@ -186,11 +184,13 @@ class Query(Generic[Frame]):
                     f"Polars reads the name {column!r} as a pattern. Rename the column."
                 )
             self._keys.setdefault(column, pl.col(column))
+            self.key_schema.setdefault(column, self.schema[column])
             self.by.append(column)
             return
         if not isinstance(column, pl.Expr):
             raise UsageError(f"by={column!r} is not a column name or an expression.")
-        names = _resolve_schema(pl.LazyFrame(schema=self.schema).select(column), "by").names()
+        schema = _resolve_schema(pl.LazyFrame(schema=self.schema).select(column), "by")
+        names = schema.names()
         if column.meta.is_column_selection():
             for name in names:
                 self._add_by(name)
@@ -198,6 +198,7 @@ class Query(Generic[Frame]):
             raise UsageError(f"by={column} needs a name of its own. Give it one with .alias().")
         else:
             self._keys[names[0]] = column
+            self.key_schema[names[0]] = schema[names[0]]
             self.by.append(names[0])
 
     def _threshold(self, threshold: Threshold) -> pl.Expr | None:

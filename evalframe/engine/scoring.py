@@ -46,7 +46,7 @@ class Notes:
         texts = pl.Series("note", [None, *list(self.texts)[1:]], pl.String)
         if len(texts) == 1:
             return texts.new_from_index(0, self.codes.size)
-        return texts.gather(self.codes.ravel())
+        return texts[self.codes.ravel()]
 
 
 def summaries_for(planned: Planned, inputs: Inputs) -> list[Summary]:

@@ -88,7 +88,7 @@ def run_sweep(
         result = (
             frames[0] if len(frames) == 1 else _interleave(list(frames), np.array(sizes), inputs)
         )
-        return repeat_keys(keys, np.sum(sizes, axis=0)).with_columns(result.get_columns())
+        return repeat_keys(keys, np.sum(sizes, axis=0)).hstack(result)
 
     def at_grid(table: Table) -> pl.DataFrame:
         assert grid is not None

@@ -81,6 +81,11 @@ class Metric:
         self.undefined = facts.get("undefined", "no rows")
         self.tasks = tuple(facts.get("tasks", TASKS))
         self.options: dict[str, Any] = {}
+        parameters = inspect.signature(function).parameters.values()
+        # Each option, and its value when it is not set.
+        self.defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+        for name in facts.get("allowed", {}):
+            self.defaults.setdefault(name, None)
         require_choice("direction", self.direction, ["higher", "lower", "target", None])
         for task in self.tasks:
             require_choice("tasks", task, TASKS)
@@ -146,15 +151,6 @@ class Metric:
     def expression(self) -> pl.Expr | None:
         """The user's own expression, if that is what this metric is."""
         return self.options["expression"] if self.function is _own_expression else None
-
-    @property
-    def defaults(self) -> dict[str, Any]:
-        """Each option, and its value when it is not set."""
-        parameters = inspect.signature(self.function).parameters.values()
-        declared = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
-        return declared | {
-            name: None for name in self.facts.get("allowed", {}) if name not in declared
-        }
 
     def using(self, **options: Any) -> "Metric":
         """This metric with options bound, named after them.

@@ -11,7 +11,6 @@ import polars as pl
 
 from evalframe.errors import MetricError, UsageError
 from evalframe.frame.columns import Task
-from evalframe.frame.rules import not_probability
 from evalframe.metrics.recipes import Recipe
 from evalframe.summaries.inputs import Inputs, Rows, infer_task, require_weight_dtype
 from evalframe.summaries.planner import Guards, Plan, Values
@@ -23,7 +22,7 @@ Column: TypeAlias = str | pl.Expr
 
 def improbable(inputs: Inputs) -> Count:
     """The rows whose scores are not probabilities."""
-    return Count("improbable", not_probability(inputs.given_score, inputs.score_dtype))
+    return Count("improbable", inputs.improbable)
 
 
 def improbable_reason(inputs: Inputs) -> str:

@@ -9,7 +9,7 @@ import polars as pl
 from evalframe import limits
 from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import Task, classes_of, task_of
-from evalframe.frame.rules import Rule, label_rules, score_rules, weight_rules
+from evalframe.frame.rules import Rule, label_rules, not_probability, score_rules, weight_rules
 from evalframe.summaries.segments import Array, rows_of_groups
 
 DEFAULT_THRESHOLD = 0.5
@@ -114,6 +114,11 @@ class Inputs:
         label, flagged = self.label, self.predicted
         return [label & flagged, ~label & flagged, label & ~flagged, ~label & ~flagged]
 
+    @cached_property
+    def improbable(self) -> pl.Expr:
+        """Whether a row's scores are no probabilities."""
+        return not_probability(self.given_score, self.score_dtype)
+
     def rules(self) -> list[Rule]:
         """What each row must satisfy for any number computed from it to mean something."""
         classes = self.classes if self.task == "multiclass" else ()
@@ -171,6 +176,8 @@ class Rows:
 
     def array(self, value: pl.Expr) -> Array:
         """The value of an expression for each row."""
+        if value.meta.is_column():
+            return to_array(self.frame[value.meta.output_name()])
         column = self.frame.select(value).to_series()
         if len(column) != self.frame.height:
             column = column.new_from_index(0, self.frame.height)
@@ -184,7 +191,8 @@ class Rows:
     @cached_property
     def score(self) -> Array:
         """A binary or regression score, in its own precision."""
-        return self.array(self.inputs.given_score.cast(self.inputs.precision))
+        score, precision = self.inputs.given_score, self.inputs.precision
+        return self.array(score if precision == self.inputs.score_dtype else score.cast(precision))
 
     @cached_property
     def weight(self) -> Array | None:

@@ -126,8 +126,8 @@ class Plan:
             slices = (rows.frame[start:stop].lazy() for start, stop in pairwise(rows.offsets))
             return pl.concat(part.select(self.aggregations) for part in slices).collect()
         group = pl.Series(_GROUP, group_index(rows.offsets, np.int32)).set_sorted()
-        grouped = rows.frame.with_columns(group).lazy().set_sorted(_GROUP).group_by(_GROUP)
-        aggregated = grouped.agg(self.aggregations).collect().sort(_GROUP)
+        grouped = rows.frame.hstack([group]).lazy().set_sorted(_GROUP).group_by(_GROUP)
+        aggregated = grouped.agg(self.aggregations).sort(_GROUP).collect()
         if aggregated.height < rows.group_count:  # the empty groups share an added last row
             of_no_rows = rows.frame.clear().select(self.aggregations)
             filled = np.diff(rows.offsets) > 0
