@@ -22,8 +22,8 @@ SHARED_ROWS = 1 << 16
 
 # glibc hands large freed blocks back to the system, so each chunk's temporaries would be faulted
 # in anew, which halves the speed. Freeing one block raises its idea of "large" to that size: see
-# M_MMAP_THRESHOLD in mallopt(3). The block's pages are never touched.
-np.empty(1 << 24, np.uint8)
+# M_MMAP_THRESHOLD in mallopt(3). It stops at 32 MiB. The block's pages are never touched.
+np.empty(31 << 20, np.uint8)
 
 
 # The size of Polars' pool, so that POLARS_MAX_THREADS governs all of evalframe. It is read here

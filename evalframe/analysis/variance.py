@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import sorted_runs
 from evalframe.engine.query import By, Query, Threshold, require_columns, schema_of
 from evalframe.engine.scoring import WEIGHTLESS_NOTE, require_probabilities
 from evalframe.engine.table import Table
@@ -11,6 +10,7 @@ from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame
 from evalframe.metrics.expression import improbable
 from evalframe.metrics.recipes import threshold_remedy
+from evalframe.summaries.codes import compact, dense_codes
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.segments import Array, group_index, reduce_groups
 
@@ -54,34 +54,40 @@ def bias_variance(preds: Frame, *, by: By = None, threshold: Threshold = None) -
 def _decompose(rows: Rows) -> list[pl.Series]:
     if rows.frame["id"].has_nulls():
         raise SchemaError("id is null in some rows. Give each case an id of its own.")
-    cases, order, offsets = sorted_runs(rows.frame.select("id", group=group_index(rows.offsets)))
-    sizes, case = np.diff(offsets), group_index(offsets)
+    case, cases = dense_codes(rows.frame["id"])
+    if rows.group_count > 1:
+        case, cases = compact(group_index(rows.offsets) * cases + case, rows.group_count * cases)
+    sizes = np.bincount(case)
     if rows.frame.height and sizes.max() < 2:
         raise UsageError(
             "bias_variance needs two or more predictions of the same id, and no id has them. "
             "Use ef.cross_predict with cv=ef.bootstrap() or with repeated folds, or name id=."
         )
-    label = rows.label[order]
-    if (label != label[offsets[:-1]][case]).any():
-        raise SchemaError("An id has two labels. Give each case an id of its own.")
 
     def case_mean(values: Array) -> Array:
-        return reduce_groups(values, offsets) / sizes
+        return np.bincount(case, values) / sizes
 
+    label, case_label = rows.label, np.empty(cases, rows.label.dtype)
+    case_label[case] = label
+    if (label != case_label.take(case)).any():
+        raise SchemaError("An id has two labels. Give each case an id of its own.")
     if rows.inputs.task == "regression":
-        error = rows.array(rows.inputs.score)[order] - label
+        error = rows.array(rows.inputs.score) - label
         loss, variance = case_mean(error**2), case_mean((error - case_mean(error)[case]) ** 2)
     else:
-        predicted = rows.predicted[order]
-        _, pair, votes = np.unique(
-            case * len(rows.inputs.classes) + predicted, return_inverse=True, return_counts=True
-        )
-        loss, variance = case_mean(predicted != label), (1 - case_mean(votes[pair]) / sizes) / 2
+        wrong = case_mean(rows.predicted != label)
+        loss, variance = wrong, wrong * (1 - wrong)  # (1 − Σ p²) / 2 of two classes
+        if (classes := len(rows.inputs.classes)) > 2:
+            pair, _ = compact(case * classes + rows.predicted, cases * classes)
+            variance = (1 - case_mean(np.bincount(pair).take(pair)) / sizes) / 2
+
+    # The cases of a group are numbered one after another.
+    offsets = np.append(reduce_groups(case, rows.offsets, np.minimum).astype(int), cases)
 
     def by_group(values: Array) -> Array:
-        return np.bincount(cases["group"].to_numpy(), values, rows.group_count)
+        return reduce_groups(values, offsets)
 
-    weight = (sizes > 1) * (1.0 if rows.weight is None else case_mean(rows.weight[order]))
+    weight = (sizes > 1) * (1.0 if rows.weight is None else case_mean(rows.weight))
     with np.errstate(invalid="ignore"):
         parts = [
             by_group(weight * part) / by_group(weight)

@@ -1,6 +1,7 @@
 """Charts of what happens as the threshold moves."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Unpack
 
 import altair as alt
@@ -14,11 +15,14 @@ from evalframe.charts.lines import Axis
 from evalframe.charts.marks import ends, guide, number, same_range
 from evalframe.charts.options import Options
 from evalframe.charts.palette import GUIDE
+from evalframe.engine.grouping import long_runs, select_keys, take_keys
 from evalframe.engine.query import schema_of
 from evalframe.errors import UsageError
+from evalframe.summaries.segments import Array
 
 _SQUARE = (340, 340), (210, 210)
 _WIDE = (440, 280), (240, 170)
+_LONG_CURVE = 10_000  # points, from which a curve is worth packing on its own, without a copy
 _CHANCE = "Dashed: chance."
 _CELLS = ("tp", "fp", "fn", "tn")
 _DET_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
@@ -186,8 +190,22 @@ def _packed(data: pl.DataFrame, keys: Sequence[str], fields: Sequence[str]) -> p
     """A row for each curve, from the highest threshold down. Bands go along their first field."""
     stepped = "threshold" in data
     columns = pl.col(*dict.fromkeys([*fields, *["threshold"] * stepped])).cast(pl.Float64)
+    if stepped and (starts := _starts_if_in_order(data, keys)) is not None:
+        curves = (data[start:stop] for start, stop in pairwise([*starts, data.height]))
+        lists = pl.concat(curve.select(columns.implode()) for curve in curves)
+        return take_keys(select_keys(data, keys), starts).hstack(lists)
     order = "threshold" if stepped else fields[0]
     return pack(data, keys, columns.sort_by(order, descending=stepped, maintain_order=True))
+
+
+def _starts_if_in_order(data: pl.DataFrame, keys: Sequence[str]) -> Array | None:
+    """The first row of each curve, if the curves are long and as a verb left them."""
+    starts = long_runs(data, list(keys), _LONG_CURVE)
+    if starts is None or (keys and data[list(keys)][starts].is_duplicated().any()):
+        return None
+    thresholds = (data["threshold"][a:b] for a, b in pairwise([*starts, data.height]))
+    in_order = all(not t.has_nulls() and t.is_sorted(descending=True) for t in thresholds)
+    return starts if in_order else None
 
 
 def _layout(

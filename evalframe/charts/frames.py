@@ -1,7 +1,8 @@
 """A verb's output as a chart needs it: its keys found, its numbers fit for JSON."""
 
+import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import polars as pl
 import polars.selectors as cs
@@ -72,9 +73,11 @@ def for_json(data: pl.DataFrame) -> pl.DataFrame:
 
 def extent(*columns: pl.Series, default: tuple[float, float] = (0, 1)) -> tuple[float, float]:
     """The least and the greatest finite value in columns of numbers or of lists of numbers."""
-    values = pl.concat(
-        (column.explode() if column.dtype == pl.List else column).cast(pl.Float64)
-        for column in columns
-    )
-    kept = values.filter(values.is_finite()).to_numpy()
-    return (float(kept.min()), float(kept.max())) if len(kept) else default
+    ends = []
+    for column in columns:
+        values = (column.explode() if column.dtype == pl.List else column).cast(pl.Float64)
+        if not math.isfinite(values.sum()):
+            values = values.filter(values.is_finite())
+        ends += [values.min(), values.max()] if values.count() else []
+    numbers = cast(list[float], ends)
+    return (min(numbers), max(numbers)) if numbers else default

@@ -8,6 +8,7 @@ from evalframe.engine.grouping import repeat_keys
 from evalframe.engine.query import Query
 from evalframe.engine.sweeping import class_column, require_scores, with_classes
 from evalframe.engine.table import Table
+from evalframe.summaries.counts import edges_reached
 from evalframe.summaries.segments import group_index
 
 BINS = 40
@@ -47,7 +48,7 @@ def histograms(
         counts = np.empty((keys.height, len(scores), 2, BINS))
         for code, score in enumerate(scores):
             positive = rows.label if binary else rows.label == code
-            place = edges[1:-1].astype(score.dtype).searchsorted(score, "right")
+            place = edges_reached(edges[1:-1].astype(score.dtype), score)
             cell = (group * 2 + positive) * BINS + place
             sums = np.bincount(cell, rows.weight, keys.height * 2 * BINS)
             counts[:, code] = sums.reshape(-1, 2, BINS)

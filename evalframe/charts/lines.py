@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from evalframe.charts import thinning
-from evalframe.charts.frames import finite
+from evalframe.charts.frames import extent, finite
 from evalframe.charts.layout import Layout
 from evalframe.charts.marks import GRID_OPACITY
 from evalframe.charts.palette import GUIDE
 from evalframe.charts.words import counted
+from evalframe.parallel import chunks, thread_map
 from evalframe.summaries.segments import Array
 
 MOST_LINES = 240
@@ -78,28 +79,32 @@ def thin(
     heights = [y.field, *band]
     fields = list(dict.fromkeys([x.field, *heights, *carried]))
     lines = layout.data.with_columns(_line=pl.int_range(pl.len(), dtype=pl.Int32))
-    panel = pl.col("_panel").rank("dense")
-    points = lines.select("_line", *fields, _panel=panel).explode(fields)
-    points = points.with_columns(finite(pl.col(x.field, *heights)).name.keep())
-    points = points.with_columns(
-        _x_unit=_pixel(x, [x.field], layout.width), _y_unit=_pixel(y, heights, layout.height)
+    units = lines.select(
+        _x_unit=_pixel(lines, x, [x.field], layout.width),
+        _y_unit=_pixel(lines, y, heights, layout.height),
     )
     short = (lines[x.field].list.len() <= FEW_POINTS).to_numpy()
 
     def needed(points: pl.DataFrame, choose: Any, *arguments: float) -> Array:
         line = points["_line"].to_numpy()
         starts = np.append(True, line[1:] != line[:-1])
-        across, *ups = (
-            points.select(_position(axis, field) / pl.col(unit)).to_series().to_numpy()
-            for axis, field, unit in [
-                (x, x.field, "_x_unit"),
-                *((y, h, "_y_unit") for h in heights),
-            ]
-        )
+        across = _position(x, points[x.field].to_numpy()) / points["_x_unit"].to_numpy()
+        ups = (_position(y, points[h].to_numpy()) / points["_y_unit"].to_numpy() for h in heights)
         chosen = [choose(across, up, starts, *arguments) for up in ups]
         return np.asarray(np.logical_or.reduce([short[line], *chosen]))
 
-    points = points.filter(needed(points, thinning.leaves_cell))
+    def coarse_points(piece: tuple[int, slice]) -> pl.DataFrame:
+        line, part = piece
+        points = pl.DataFrame({field: lines[field][line][part] for field in fields}).with_columns(
+            finite(pl.col(x.field, *heights)).name.keep(),
+            _line=pl.lit(line, pl.Int32),
+            **units.row(line, named=True),
+        )
+        return points.filter(needed(points, thinning.leaves_cell))
+
+    lengths = enumerate(lines[x.field].list.len())
+    pieces = [(line, part) for line, length in lengths for part in chunks(length)]
+    points = pl.concat(thread_map(coarse_points, pieces), rechunk=True)
     if steps:
         points = _with_corners(points, heights if steps == "x first" else [x.field])
     tolerance = thinning.TOLERANCE
@@ -123,16 +128,22 @@ def thin(
     return fields
 
 
-def _position(axis: Axis, field: str) -> pl.Expr:
-    return pl.col(field).log() if axis.log else pl.col(field)
+def _position(axis: Axis, values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.log(values) if axis.log else values
 
 
-def _pixel(axis: Axis, fields: Sequence[str], pixels: int) -> pl.Expr:
-    """How much of an axis one pixel covers, at least."""
+def _pixel(lines: pl.DataFrame, axis: Axis, fields: Sequence[str], pixels: int) -> pl.Expr:
+    """How much of an axis one pixel covers, at least, in the panel of each line."""
     if axis.domain is not None and not axis.log:
-        return pl.lit((axis.domain[1] - axis.domain[0]) / pixels)
-    values = [_position(axis, field) for field in fields]
-    span = (pl.max_horizontal(values).max() - pl.min_horizontal(values).min()).over("_panel")
+        return pl.repeat((axis.domain[1] - axis.domain[0]) / pixels, pl.len())
+    ends = [
+        extent(*(lines[field][line] for field in fields), default=(np.nan, np.nan))
+        for line in range(lines.height)
+    ]
+    least, most = _position(axis, np.array(ends).T)
+    panels = lines.select("_panel", least=least, most=most).fill_nan(None)
+    span = pl.lit(panels.select((pl.max("most") - pl.min("least")).over("_panel")).to_series())
     return pl.when(span > 0).then(span / pixels).otherwise(1e-3)
 
 

@@ -23,7 +23,7 @@ def leaves_cell(x: Array, y: Array, starts: Array) -> Array:
     """
     enters = starts.copy()
     for values in (x, y):
-        cell = np.nan_to_num(np.floor(values / CELL), copy=False, nan=np.inf)
+        cell = np.fmin(np.floor(values / CELL), np.inf)  # makes NaN equal to itself
         enters[1:] |= cell[1:] != cell[:-1]
     return np.asarray(enters | np.append(enters[1:], True))
 

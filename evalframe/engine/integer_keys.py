@@ -25,8 +25,7 @@ def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
     """
     digits, codes = [], 1
     for column in keys:
-        if column.dtype == pl.String and column.head(_PROBE_ROWS).n_unique() <= _FEW_NAMES:
-            column = column.cast(pl.Enum(column.unique().drop_nulls().sort()))
+        column = _coded(column) if column.dtype == pl.String else column
         if column.has_nulls() or not (
             column.dtype.is_integer() or column.dtype in (pl.Enum, pl.Date)
         ):
@@ -36,20 +35,41 @@ def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
         codes *= most - least + 1
         if codes >= 1 << 31 or max(most, -least) >= 1 << 62:
             return None
-        digits.append((column.cast(pl.Int64).to_numpy(), least, most - least + 1))
+        # NumPy has no 128-bit integers, and mixes UInt64 with signed ones as floats.
+        narrow = column.dtype in (pl.UInt8, pl.UInt16, pl.UInt32, pl.Int32)
+        digits.append(
+            ((column if narrow else column.cast(pl.Int64)).to_numpy(), least, most - least + 1)
+        )
 
     def code_of(part: slice) -> Array:
         """One number for each row's keys, from 0 and in their order."""
         (values, least, _), *others = digits
-        code: Array = values[part] - least
+        code: Array = np.subtract(values[part], least, dtype=np.int64)
         for values, least, span in others:
             code *= span
-            code += values[part] - least
+            code += np.subtract(values[part], least, dtype=np.int64)
         return code
 
     if codes <= 1 << (32 - _ROW_BITS) and keys.height > SHARED_ROWS:
         return _by_counting(code_of, keys.height, codes)
     return _by_sorting(code_of, keys.height)
+
+
+def _coded(names: pl.Series) -> pl.Series:
+    """Text as an Enum of its sorted values, if it has few. A sample usually holds them all."""
+
+    def as_enum(values: pl.Series) -> pl.Series:
+        dtype = pl.Enum(values.drop_nulls().sort())
+        parts = chunks(len(names))
+        return pl.concat(thread_map(lambda part: names[part].cast(dtype, strict=False), parts))
+
+    sampled = names.gather_every(len(names) // _PROBE_ROWS + 1).unique()
+    if len(sampled) > _FEW_NAMES:
+        return names
+    coded = as_enum(sampled)
+    if coded.null_count() > names.null_count():
+        return as_enum(pl.concat([sampled, names.filter(coded.is_null()).unique()]).unique())
+    return coded
 
 
 def _by_counting(code_of: Callable[[slice], Array], rows: int, codes: int) -> tuple[Array, Array]:

@@ -24,7 +24,7 @@ from evalframe.selection.choices import (
 )
 from evalframe.selection.trials import Trials, deal
 from evalframe.summaries.planner import Plan
-from evalframe.summaries.segments import Array, group_index, offsets_of
+from evalframe.summaries.segments import Array, group_index, offsets_of, rows_of_groups
 
 Rule: TypeAlias = Literal["best", "one_se"]
 
@@ -159,7 +159,8 @@ class _Scores:
 
     def by_group(self, rows: Array) -> tuple[Array, Array]:
         """The groups that ascending rows fall in, and the metric of each on those rows alone."""
-        groups, sizes = np.unique(self.group[rows], return_counts=True)
+        sizes = np.diff(np.searchsorted(rows, self.held.rows.offsets))
+        groups, sizes = np.flatnonzero(sizes), sizes[sizes > 0]
         values, partial = self.values[groups], sizes < self.sizes[groups]
         if partial.any():
             values[partial] = self.of(rows[np.repeat(partial, sizes)], sizes[partial])
@@ -271,8 +272,9 @@ class _Contest:
         return float(values[defined].mean())
 
     def _rows_of(self, candidate: int, rows: Array) -> Array:
-        local = np.searchsorted(self.groups, self.scores.group[rows])
-        return np.asarray(rows[self.candidate[local] == candidate])
+        """Those of some ascending rows that are the candidate's."""
+        starts = np.searchsorted(rows, self.scores.held.rows.offsets)
+        return np.asarray(rows[rows_of_groups(starts, self.groups[self.candidate == candidate])[0]])
 
     def _name(self, candidate: int) -> str:
         keys = take_keys(self.identity, self.first[[candidate]])

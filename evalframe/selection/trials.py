@@ -34,8 +34,9 @@ class Origins:
         """A trial in which no unit or id that is assessed also chooses."""
         for codes in self.identities:
             assessed = np.zeros(len(codes), bool)
-            assessed[codes[assess]] = True
-            choose = choose[~assessed[codes[choose]]]
+            assessed[codes.take(assess)] = True
+            if (shared := assessed.take(codes.take(choose))).any():
+                choose = choose[~shared]
         return Trial(choose, assess)
 
     def resample(self, rows: Array) -> Array:
@@ -123,7 +124,7 @@ class Trials:
 
 def distinct(codes: Array) -> Array:
     """`np.unique`, which is quick here because the codes come in long runs."""
-    return np.unique(codes[np.flatnonzero(np.diff(codes, prepend=-1))])
+    return np.unique(codes[_run_starts(codes)])
 
 
 def split_by(rows: Array, codes: Array) -> dict[int, Array]:
@@ -132,9 +133,15 @@ def split_by(rows: Array, codes: Array) -> dict[int, Array]:
     >>> split_by(np.array([5, 6, 7]), np.array([1, 0, 1]))
     {0: array([6]), 1: array([5, 7])}
     """
-    order = np.argsort(codes, kind="stable")
-    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-    return dict(zip(codes[order[starts]].tolist(), np.split(rows[order], starts[1:]), strict=True))
+    if (codes[1:] < codes[:-1]).any():
+        order = np.argsort(codes, kind="stable")
+        rows, codes = rows[order], codes[order]
+    starts = _run_starts(codes)
+    return dict(zip(codes[starts].tolist(), np.split(rows, starts[1:]), strict=True))
+
+
+def _run_starts(codes: Array) -> Array:
+    return np.flatnonzero(np.append(len(codes) > 0, codes[1:] != codes[:-1]))
 
 
 def deal(codes: Array, parts: int) -> Array:

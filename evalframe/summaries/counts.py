@@ -163,12 +163,28 @@ class CellsAt(Kernel):
         with np.errstate(over="ignore"):
             ascending = self.at[::-1].astype(score.dtype)
         bands = len(ascending) + 1
-        passed = thread_map(lambda p: ascending.searchsorted(score[p], "right"), chunks(len(score)))
-        by_band = tally(rows, np.concatenate(passed) + bands * label, 2 * bands, weight)
-        by_band = by_band.reshape(-1, 2, bands)[..., ::-1]  # the highest scores first
+        by_band = tally(rows, 2 * edges_reached(ascending, score) + label, 2 * bands, weight)
+        by_band = by_band.reshape(-1, bands, 2).swapaxes(1, 2)[
+            ..., ::-1
+        ]  # the highest scores first
         fp, tp = np.cumsum(by_band, axis=-1)[..., :-1].swapaxes(0, 1)
         tn, fn = np.cumsum(by_band[..., ::-1], axis=-1)[..., -2::-1].swapaxes(0, 1)
         return np.stack([tp, fp, fn, tn], axis=-1)
+
+
+def edges_reached(edges: Array, score: Array) -> Array:
+    """How many ascending edges are at or below each score. Polars searches faster than NumPy.
+
+    >>> edges_reached(np.array([0.0, 0.5]), np.array([-1.0, -0.0, 0.5])).tolist()
+    [0, 1, 2]
+    """
+    sorted_edges, reached = pl.Series(edges), np.empty(len(score), np.int64)
+
+    def search(part: slice) -> None:
+        reached[part] = sorted_edges.search_sorted(pl.Series(score[part]), "right").to_numpy()
+
+    thread_map(search, chunks(len(score)))
+    return reached
 
 
 def one_against_rest(rows: Rows, *, each_class: bool) -> list[tuple[int, Array]]:

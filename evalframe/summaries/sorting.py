@@ -14,6 +14,8 @@ import numpy as np
 from evalframe.parallel import CHUNK_ROWS, SHARED_ROWS, chunks, free_threads, thread_map
 from evalframe.summaries.segments import Array, update_groups
 
+PIECE_ROWS = CHUNK_ROWS // 2  # a piece has many more temporaries than other chunks
+
 
 class SortedRows(NamedTuple):
     """Rows in descending order of score within each group.
@@ -23,7 +25,7 @@ class SortedRows(NamedTuple):
 
     keys: Array
     order: Array | None  # where each row came from, if that was asked for
-    pieces: list[slice]  # of about CHUNK_ROWS rows; no tie is split between two
+    pieces: list[slice]  # of about PIECE_ROWS rows; no tie is split between two
     scores_of: Callable[[Array], Array]  # turns keys back into scores
 
 
@@ -59,9 +61,13 @@ def sort_groups(values: Array, offsets: Array) -> None:
 
 def _ascends(keys: Array) -> bool:
     """Whether the keys are in order already, their labels aside."""
-    parts = [slice(0, 16), *chunks(len(keys))]  # the first few rows settle it for most data
-    bits = (keys[part.start : part.stop + 1] >> 1 for part in parts)
-    return all((scores[1:] >= scores[:-1]).all() for scores in bits)
+
+    def in_order(part: slice) -> bool:
+        scores = keys[part.start : part.stop + 1] >> 1
+        return bool((scores[1:] >= scores[:-1]).all())
+
+    # The first few rows settle it for most data.
+    return in_order(slice(0, 16)) and all(thread_map(in_order, chunks(len(keys))))
 
 
 def _make_keys(label: Array, score: Array) -> tuple[Array, Callable[[Array], Array]]:
@@ -161,7 +167,7 @@ def _mend(keys: Array, order: Array, high_bits: Array, group_starts: Array) -> N
 def _cut_pieces(values: Array, offsets: Array, low_bits: int) -> list[slice]:
     """Cut sorted groups into pieces, never between values that differ only in `low_bits`."""
     cuts = {0, len(values)}
-    for row in range(CHUNK_ROWS, len(values), CHUNK_ROWS):
+    for row in range(PIECE_ROWS, len(values), PIECE_ROWS):
         group_start = int(offsets[np.searchsorted(offsets, row, side="right") - 1])
         first_alike = values[row] >> low_bits << low_bits
         cuts.add(group_start + int(np.searchsorted(values[group_start:row], first_alike)))

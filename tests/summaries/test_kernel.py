@@ -46,7 +46,8 @@ every_score = pytest.mark.parametrize("scores", SCORES)
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    for module in (sorting, segments, ranked):
+    monkeypatch.setattr(sorting, "PIECE_ROWS", 32)
+    for module in (segments, ranked):
         monkeypatch.setattr(module, "CHUNK_ROWS", 32)
     for module in (sorting, segments):
         monkeypatch.setattr(module, "SHARED_ROWS", 16)
