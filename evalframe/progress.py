@@ -1,5 +1,6 @@
 """Progress bars for long runs."""
 
+import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ _QUIET_SECONDS = 2
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """Yield `items`, with a bar on stderr once the run is long and if stderr is a terminal."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        return items
     from tqdm import tqdm
 
-    return tqdm(items, description, total, leave=False, disable=None, delay=_QUIET_SECONDS)
+    return tqdm(items, description, total, leave=False, delay=_QUIET_SECONDS)

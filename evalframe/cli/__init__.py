@@ -4,6 +4,8 @@
 of evalframe only inside the commands.
 """
 
+import gc
+
 
 def main() -> None:
     """Run the command line, and exit with 0 (done), 1 (the gate failed) or 2 (bad input)."""
@@ -13,3 +15,5 @@ def main() -> None:
         app(prog_name="evalframe", windows_expand_args=False)
     except KeyboardInterrupt:  # while loading; after that, typer does the same
         raise SystemExit(130) from None
+    finally:
+        gc.freeze()  # or Python searches all loaded libraries for garbage on its way out

@@ -11,7 +11,7 @@ import polars as pl
 
 from evalframe import limits
 from evalframe.engine.integer_keys import order_by_integers
-from evalframe.parallel import SHARED_ROWS, thread_map
+from evalframe.parallel import chunks, thread_map
 from evalframe.summaries.inputs import to_array
 from evalframe.summaries.segments import Array, offsets_of, rows_of_groups
 
@@ -106,12 +106,13 @@ def _run_starts(frame: pl.DataFrame, keys: list[str]) -> Array:
     if frame.height <= 1 or not keys:
         return np.zeros(min(frame.height, 1), np.int64)
 
-    def changes(column: pl.Series) -> pl.Series:
-        return column.slice(1).ne_missing(column.slice(0, len(column) - 1))
+    def starts_after(part: slice) -> Array:
+        """A part at a time, since shifting a column of many chunks would copy all of it."""
+        rows = frame[keys][part.start : part.stop + 1].rechunk()
+        changes = (key.slice(1).ne_missing(key.slice(0, rows.height - 1)) for key in rows)
+        return np.flatnonzero(to_array(reduce(or_, changes))) + (part.start + 1)
 
-    columns = [frame[key] for key in keys]
-    each = thread_map(changes, columns) if frame.height > SHARED_ROWS else map(changes, columns)
-    return np.concatenate([[0], np.flatnonzero(to_array(reduce(or_, each))) + 1])
+    return np.concatenate([[0], *thread_map(starts_after, chunks(frame.height - 1))])
 
 
 def _without(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
