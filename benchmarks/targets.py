@@ -182,6 +182,26 @@ def cross_predict(model, rows):
     )
 
 
+def beside_skore(rows):
+    """skore needs the model, so both sides fit it."""
+    import skore
+
+    skore.configuration.show_progress = False
+    x, y = datasets.make_classification(rows, 30, random_state=0)
+    model, cv = linear_model.LogisticRegression(), model_selection.StratifiedKFold(5)
+    names = ["roc_auc", "log_loss", "brier", "accuracy", "precision", "recall"]
+
+    def theirs():
+        report = skore.CrossValidationReport(model, x, y, splitter=cv, pos_label=1)
+        asked = [name.replace("brier", "brier_score") for name in names]
+        return report.metrics.summarize(metric=asked).frame(aggregate=None)
+
+    return Contest(
+        Entry(lambda: ef.evaluate(ef.cross_predict(model, x, y, cv=cv), names)["value"]),
+        {"skore": Entry(theirs, lambda table: table.to_numpy().T)},
+    )
+
+
 def scan(suffix):
     frame, path = data.experiment(5 * MILLION), data.scratch() / f"predictions.{suffix}"
     getattr(frame, f"write_{suffix}")(path)
@@ -260,6 +280,8 @@ CASES = [
         partial(cross_predict, linear_model.LogisticRegression(), 1000),
         1 / 1.1,
     ),
+    Case("`cross_predict` and 6 metrics, 5 folds, 1,000 rows", partial(beside_skore, 1000)),
+    Case("`cross_predict` and 6 metrics, 5 folds, 100,000 rows", partial(beside_skore, 100_000)),
     Case("query on `read` of Parquet, 5M rows", partial(scan, "parquet"), 1 / 1.2),
     Case("query on `read` of CSV, 5M rows", partial(scan, "csv"), 1 / 1.2),
     Case("`import evalframe`", partial(start_up, "-c", "import evalframe"), 1 / 1.3),

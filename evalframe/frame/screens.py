@@ -49,8 +49,8 @@ class Screen(ABC):
         self._runs: list[NDArray[np.int64]] = []  # where each partition of a spilled run starts
 
     @abstractmethod
-    def _records(self, batch: pl.DataFrame) -> Records:
-        """The records of a batch of `columns`."""
+    def _records(self, batch: pl.DataFrame) -> list[Records]:
+        """The records of a batch of `columns`, in as many parts as spares a copy."""
 
     @abstractmethod
     def _inspect(self, records: Records) -> None:
@@ -63,7 +63,7 @@ class Screen(ABC):
 
     def add(self, batch: pl.DataFrame) -> None:
         """Take the next rows."""
-        self._held.append(self._records(batch))
+        self._held += self._records(batch)
         self._dtype = self._held[-1].dtype
         if sum(records.nbytes for records in self._held) * self._overhead > MEMORY_BYTES:
             self._spill()
@@ -117,8 +117,8 @@ class DuplicateScreen(Screen):
         self.hash = row_hash(["id", *key_columns(schema)])
         self.columns = [self.hash.alias("row")]
 
-    def _records(self, batch: pl.DataFrame) -> Records:
-        return batch["row"].to_numpy()
+    def _records(self, batch: pl.DataFrame) -> list[Records]:
+        return [chunk.to_numpy() for chunk in batch["row"].get_chunks()]
 
     def _inspect(self, records: Records) -> None:
         records.sort()
@@ -138,8 +138,8 @@ class ClassLabelScreen(Screen):
         code = pl.col("label").to_physical().cast(pl.UInt64).fill_null(0)
         self.columns = [(self.hash - code).alias("case")]
 
-    def _records(self, batch: pl.DataFrame) -> Records:
-        return batch["case"].to_numpy()
+    def _records(self, batch: pl.DataFrame) -> list[Records]:
+        return [chunk.to_numpy() for chunk in batch["case"].get_chunks()]
 
     def _inspect(self, records: Records) -> None:
         records.sort()
@@ -163,10 +163,10 @@ class NumberLabelScreen(Screen):
         label = pl.col("label") if schema["label"].is_float() else pl.col("label").hash()
         self.columns = [self.hash.alias("case"), label.cast(pl.Float64)]
 
-    def _records(self, batch: pl.DataFrame) -> Records:
+    def _records(self, batch: pl.DataFrame) -> list[Records]:
         records = np.empty(batch.height, self._RECORD)
         records["case"], records["label"] = batch["case"].to_numpy(), batch["label"].to_numpy()
-        return records
+        return [records]
 
     def _inspect(self, records: Records) -> None:
         differ = labels_differ(pl.col("label").fill_nan(None), pl.Float64())
@@ -175,7 +175,7 @@ class NumberLabelScreen(Screen):
 
     def _condense(self, records: Records) -> tuple[Records, Records]:
         one_per_case = pl.from_numpy(records).group_by("case").max().sort("case")
-        return self._records(one_per_case), one_per_case["case"].to_numpy()
+        return self._records(one_per_case)[0], one_per_case["case"].to_numpy()
 
 
 def id_screens(frame: pl.LazyFrame, cleanup: ExitStack) -> list[Screen]:

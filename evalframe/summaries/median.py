@@ -5,10 +5,11 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.ranked import Amount, Ranked, Ranking, amounts
-from evalframe.summaries.segments import Array, update_groups
+from evalframe.summaries.segments import Array, group_index
 from evalframe.summaries.steps import Steps
 
 _SLACK = 1e-13  # absorbs the rounding in a running sum of weights
@@ -27,25 +28,28 @@ class Middle(Ranked):
         share = 0.5 - _SLACK if upper else 0.5 + _SLACK
         super().__init__(("middle", upper), partial(_score_from, share), np.maximum, view)
         self.amount = view
-        self.upper = upper
 
     def terms(self, steps: Steps, *, weighted: bool) -> Array:
         return self.term(steps)
 
     @classmethod
     def compute_all(cls, wanted: Sequence[Self], rows: Rows) -> list[Array]:
-        """Rows without weights need no full sort: the middle is known by position."""
-        if rows.weight is not None or not rows.frame.height:
+        """Rows without weights need no sort. Polars' median then stands for both middles."""
+        if rows.weight is not None:
             return super().compute_all(wanted, rows)
-        offsets, sizes = rows.offsets, np.diff(rows.offsets)
-        placed = {amount: amounts(rows, amount) for amount in {s.amount for s in wanted}}
-        for values in placed.values():
-            update_groups(values, offsets, _place_middle, parallel=True)
-        found = (
-            placed[s.amount].take(offsets[:-1] + (sizes - (not s.upper)) // 2, mode="clip")
-            for s in wanted
-        )
-        return [np.stack([middle, sizes, 0 * sizes], axis=-1)[:, None] for middle in found]
+        sizes, rankings = np.diff(rows.offsets), {}
+        for amount in {summary.amount for summary in wanted}:
+            values = pl.DataFrame({"value": amounts(rows, amount)})
+            if rows.group_count == 1:
+                found = values.median()
+            else:
+                group = pl.Series("group", group_index(rows.offsets, np.int32)).set_sorted()
+                by_group = values.hstack([group]).lazy().group_by("group", maintain_order=True)
+                found = by_group.median().collect(engine="in-memory")
+            middle = np.zeros(len(sizes))
+            middle[sizes > 0] = found["value"].drop_nulls().to_numpy()
+            rankings[amount] = np.stack([middle, sizes, 0 * sizes], axis=-1)[:, None]
+        return [rankings[summary.amount] for summary in wanted]
 
 
 def middles(view: Amount) -> tuple[Middle, Middle]:
@@ -64,11 +68,3 @@ def _score_from(share: float, steps: Steps) -> Array:
     return np.where(
         (steps.tp >= share * steps.positives) & (steps.gained > 0), steps.score, -np.inf
     )
-
-
-def _place_middle(values: Array) -> None:
-    """Move the one or two middle values to the middle of the last axis."""
-    middle = values.shape[-1] // 2
-    if middle:
-        values.partition(middle)
-        values[..., middle - 1] = values[..., :middle].max(axis=-1)

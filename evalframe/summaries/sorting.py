@@ -14,8 +14,6 @@ import numpy as np
 from evalframe.parallel import CHUNK_ROWS, SHARED_ROWS, chunks, free_threads, thread_map
 from evalframe.summaries.segments import Array, update_groups
 
-PIECE_ROWS = CHUNK_ROWS // 2  # a piece has many more temporaries than other chunks
-
 
 class SortedRows(NamedTuple):
     """Rows in descending order of score within each group.
@@ -25,11 +23,13 @@ class SortedRows(NamedTuple):
 
     keys: Array
     order: Array | None  # where each row came from, if that was asked for
-    pieces: list[slice]  # of about PIECE_ROWS rows; no tie is split between two
+    pieces: list[slice]  # no tie is split between two
     scores_of: Callable[[Array], Array]  # turns keys back into scores
 
 
-def sort_rows(label: Array, score: Array, offsets: Array, *, with_order: bool) -> SortedRows:
+def sort_rows(
+    label: Array, score: Array, offsets: Array, *, with_order: bool, piece_rows: int = CHUNK_ROWS
+) -> SortedRows:
     """Sort Boolean labels and finite scores.
 
     >>> label, score = np.array([True, False, True]), np.array([-0.5, 3.0, 0.25])
@@ -37,15 +37,18 @@ def sort_rows(label: Array, score: Array, offsets: Array, *, with_order: bool) -
     >>> rows.order.tolist(), (rows.keys & 1).tolist(), rows.scores_of(rows.keys).tolist()
     ([1, 2, 0], [0, 1, 1], [3.0, 0.25, -0.5])
     """
-    keys, scores_of = _make_keys(label, score)
     if with_order:
-        keys, order, pieces = _sort_with_order(keys, offsets)
+        keys, scores_of = _make_keys(label, score)
+        keys, order, pieces = _sort_with_order(keys, offsets, piece_rows)
         return SortedRows(keys, order, pieces, scores_of)
-    if len(offsets) == 2 and _ascends(keys[::-1]):  # rows that came sorted the other way
-        keys = keys[::-1]
-    elif len(offsets) != 2 or not _ascends(keys):
+    if len(offsets) == 2 and _comes_sorted(score, np.greater_equal):
+        keys, scores_of = _make_keys(label, score)
+    elif len(offsets) == 2 and _comes_sorted(score, np.less_equal):
+        keys, scores_of = _make_keys(label[::-1], score[::-1])
+    else:
+        keys, scores_of = _make_keys(label, score)
         sort_groups(keys, offsets)
-    return SortedRows(keys, None, _cut_pieces(keys, offsets, low_bits=1), scores_of)
+    return SortedRows(keys, None, _cut_pieces(keys, offsets, piece_rows, low_bits=1), scores_of)
 
 
 def sort_groups(values: Array, offsets: Array) -> None:
@@ -59,15 +62,14 @@ def sort_groups(values: Array, offsets: Array) -> None:
     update_groups(values, offsets, np.ndarray.sort, parallel=True)
 
 
-def _ascends(keys: Array) -> bool:
-    """Whether the keys are in order already, their labels aside."""
+def _comes_sorted(score: Array, precedes: np.ufunc) -> bool:
+    """Whether each score `precedes` the next. The first few settle it for most data."""
 
     def in_order(part: slice) -> bool:
-        scores = keys[part.start : part.stop + 1] >> 1
-        return bool((scores[1:] >= scores[:-1]).all())
+        scores = score[part.start : part.stop + 1]
+        return bool(precedes(scores[:-1], scores[1:]).all())
 
-    # The first few rows settle it for most data.
-    return in_order(slice(0, 16)) and all(thread_map(in_order, chunks(len(keys))))
+    return in_order(slice(0, 16)) and all(thread_map(in_order, chunks(len(score))))
 
 
 def _make_keys(label: Array, score: Array) -> tuple[Array, Callable[[Array], Array]]:
@@ -118,7 +120,9 @@ def _keys_from_bits(label: Array, score: Array) -> tuple[Array, Callable[[Array]
     return keys, scores_of
 
 
-def _sort_with_order(keys: Array, offsets: Array) -> tuple[Array, Array, list[slice]]:
+def _sort_with_order(
+    keys: Array, offsets: Array, piece_rows: int
+) -> tuple[Array, Array, list[slice]]:
     """Sort the high bits of each key with its row number below them, then mend near misses."""
     row_bits = len(keys).bit_length()
     lowest, highest = (int(keys.min()) >> 1, int(keys.max()) >> 1) if len(keys) else (0, 0)
@@ -144,7 +148,7 @@ def _sort_with_order(keys: Array, offsets: Array) -> tuple[Array, Array, list[sl
 
     thread_map(pack, chunks(len(keys)))
     sort_groups(order, offsets)
-    pieces = _cut_pieces(order, offsets, row_bits)
+    pieces = _cut_pieces(order, offsets, piece_rows, row_bits)
     thread_map(unpack, pieces)
     return sorted_keys, order, pieces
 
@@ -164,10 +168,10 @@ def _mend(keys: Array, order: Array, high_bits: Array, group_starts: Array) -> N
     keys[rows], order[rows] = keys[mended], order[mended]
 
 
-def _cut_pieces(values: Array, offsets: Array, low_bits: int) -> list[slice]:
+def _cut_pieces(values: Array, offsets: Array, size: int, low_bits: int) -> list[slice]:
     """Cut sorted groups into pieces, never between values that differ only in `low_bits`."""
     cuts = {0, len(values)}
-    for row in range(PIECE_ROWS, len(values), PIECE_ROWS):
+    for row in range(size, len(values), size):
         group_start = int(offsets[np.searchsorted(offsets, row, side="right") - 1])
         first_alike = values[row] >> low_bits << low_bits
         cuts.add(group_start + int(np.searchsorted(values[group_start:row], first_alike)))

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from evalframe.parallel import thread_map
+from evalframe.parallel import CHUNK_ROWS, thread_map
 from evalframe.summaries.segments import (
     Array,
     Floats,
@@ -73,7 +73,7 @@ class Layout(NamedTuple):
     last_row: Array
 
 
-def lay_out(keys: Array, offsets: Array, *, every_score: bool) -> Layout:
+def lay_out(keys: Array, label: Array, offsets: Array, *, every_score: bool) -> Layout:
     """Find the steps that hold a positive, which fix the whole ROC curve, or else every step."""
     is_last = np.ones(len(keys), bool)
     score_bits = keys >> 1
@@ -81,7 +81,7 @@ def lay_out(keys: Array, offsets: Array, *, every_score: bool) -> Layout:
     is_last[offsets[offsets > 0] - 1] = True
     tied = not is_last.all()
     if not (every_score or tied):  # each positive row is a step
-        last_row = np.flatnonzero(labels_of(keys))
+        last_row = np.flatnonzero(label)
         tp = np.arange(len(last_row) + 1)
         fp = last_row - tp[:-1]
         return Layout(tp[1:], fp, tp[:-1], fp, last_row)
@@ -139,7 +139,7 @@ class Piece:
         self.order = None if ranked.order is None else ranked.order[rows]
         self.scores_of = ranked.scores_of
 
-        label = labels_of(self.keys)
+        self.label = label = labels_of(self.keys)
         positive_offsets = offsets_of(reduce_groups(label, self.offsets).astype(np.int64))
         positive_weights = negative_weights = None
         if problem.weight is not None and self.order is not None:
@@ -198,7 +198,9 @@ def map_steps(
     ([1.0, 2.0], [1.0, 1.0])
     """
     with_order = with_order or problem.weight is not None
-    ranked = sort_rows(problem.label, problem.score, problem.offsets, with_order=with_order)
+    size = CHUNK_ROWS // 2 if every_score else CHUNK_ROWS  # more steps take more temporaries
+    label, score, _, offsets = problem
+    ranked = sort_rows(label, score, offsets, with_order=with_order, piece_rows=size)
     pieces = thread_map(lambda rows: Piece(problem, ranked, rows), ranked.pieces)
 
     seen = np.zeros((2, len(problem.offsets) - 1)) if above is None else above.copy()
@@ -210,7 +212,7 @@ def map_steps(
 
     def apply(index: int) -> T:
         piece = pieces[index]
-        layout = lay_out(piece.keys, piece.offsets, every_score=every_score)
+        layout = lay_out(piece.keys, piece.label, piece.offsets, every_score=every_score)
         return function(PieceSteps(piece, layout, carried[index], whole))
 
     return thread_map(apply, range(len(pieces))), seen
@@ -249,7 +251,7 @@ def reweighted_steps(label: Array, score: Array) -> Callable[[Array], Steps]:
     """
     offsets = np.array([0, len(label)])
     ranked = sort_rows(label, score, offsets, with_order=True)
-    layout = lay_out(ranked.keys, offsets, every_score=False)
+    layout = lay_out(ranked.keys, labels_of(ranked.keys), offsets, every_score=False)
     order, positives = order_by_class(ranked), np.count_nonzero(label)
     in_order = bool((order[1:] > order[:-1]).all())
 
@@ -301,7 +303,7 @@ def placements(problem: Problem) -> Array:
         if len(part.last_row) < len(keys):
             step = group_index(np.concatenate([[0], part.last_row + 1]))
             of_positive, of_negative = of_positive[step], of_negative[step]
-        positive_rows = np.flatnonzero(labels_of(keys))
+        positive_rows = np.flatnonzero(part.piece.label)
         of_negative[positive_rows] = of_positive[positive_rows]
         shares[part.piece.order] = of_negative
 

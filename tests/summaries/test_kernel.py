@@ -46,8 +46,7 @@ every_score = pytest.mark.parametrize("scores", SCORES)
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(sorting, "PIECE_ROWS", 32)
-    for module in (segments, ranked):
+    for module in (steps, segments, ranked):
         monkeypatch.setattr(module, "CHUNK_ROWS", 32)
     for module in (sorting, segments):
         monkeypatch.setattr(module, "SHARED_ROWS", 16)
