@@ -43,7 +43,9 @@ def gather_groups(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Groupe
     if frame.height and (ordered := order_by_integers(frame[keys])):
         order, offsets = ordered
         require_few_groups(len(offsets) - 1)
-        return Grouped(frame[keys][order[offsets[:-1]]], _without(frame, keys)[order], offsets)
+        return Grouped(
+            frame[keys][order[offsets[:-1]]], _gather(_without(frame, keys), order), offsets
+        )
     return _from_shuffled(frame, keys, sort=sort)
 
 
@@ -110,9 +112,23 @@ def _run_starts(frame: pl.DataFrame, keys: list[str]) -> Array:
         """A part at a time, since shifting a column of many chunks would copy all of it."""
         rows = frame[keys][part.start : part.stop + 1].rechunk()
         changes = (key.slice(1).ne_missing(key.slice(0, rows.height - 1)) for key in rows)
-        return np.flatnonzero(to_array(reduce(or_, changes))) + (part.start + 1)
+        return np.asarray(np.flatnonzero(to_array(reduce(or_, changes))) + (part.start + 1))
 
     return np.concatenate([[0], *thread_map(starts_after, chunks(frame.height - 1))])
+
+
+def _gather(frame: pl.DataFrame, rows: Array) -> pl.DataFrame:
+    """`frame[rows]`, with all cores on each column of floats. Polars gives a column one core."""
+
+    def gather(column: pl.Series) -> pl.Series:
+        if column.dtype not in (pl.Float32, pl.Float64) or column.has_nulls():
+            return column[rows]
+        values = column.to_numpy()
+        taken = np.empty(len(rows), values.dtype)
+        thread_map(lambda p: values.take(rows[p], out=taken[p], mode="wrap"), chunks(len(rows)))
+        return pl.Series(column.name, taken)
+
+    return pl.DataFrame([gather(column) for column in frame])
 
 
 def _without(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -129,7 +145,7 @@ def from_runs(frame: pl.DataFrame, keys: list[str], starts: Array, *, sort: bool
     if distinct.height == len(starts) and (not sort or (order[1:] > order[:-1]).all()):
         return Grouped(run_keys, rest, offsets)
     rows, moved = rows_of_groups(offsets, order)
-    return Grouped(distinct, rest[rows], moved[run_offsets])
+    return Grouped(distinct, _gather(rest, rows), moved[run_offsets])
 
 
 def _from_shuffled(frame: pl.DataFrame, keys: list[str], *, sort: bool) -> Grouped:

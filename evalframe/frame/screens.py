@@ -39,12 +39,15 @@ class Screen(ABC):
     rule: Rule
     hash: pl.Expr  # what `suspects` are values of
     columns: list[pl.Expr]  # what `add` reads
+    _RECORD: np.dtype[Any] = np.dtype(np.uint64)
     _overhead = 1  # the memory that inspecting records takes, relative to sorting them in place
 
     def __init__(self, cleanup: ExitStack) -> None:
         self.suspects: set[int] = set()
         self._cleanup = cleanup
-        self._held: list[Records] = []
+        # Only the pages that get filled take memory.
+        capacity = MEMORY_BYTES // self._overhead // self._RECORD.itemsize
+        self._buffer, self._filled = np.empty(capacity, self._RECORD), 0
         self._file: IO[bytes] | None = None
         self._runs: list[NDArray[np.int64]] = []  # where each partition of a spilled run starts
 
@@ -63,28 +66,31 @@ class Screen(ABC):
 
     def add(self, batch: pl.DataFrame) -> None:
         """Take the next rows."""
-        self._held += self._records(batch)
-        self._dtype = self._held[-1].dtype
-        if sum(records.nbytes for records in self._held) * self._overhead > MEMORY_BYTES:
-            self._spill()
+        for records in self._records(batch):
+            while len(records):
+                if self._filled == len(self._buffer):
+                    self._spill()
+                count = min(len(records), len(self._buffer) - self._filled)
+                self._buffer[self._filled : self._filled + count] = records[:count]
+                records, self._filled = records[count:], self._filled + count
 
     def finish(self) -> None:
         """Complete `suspects`, one range of hashes at a time if they did not fit in memory."""
         if self._file is None:
-            if self._held:
+            if self._filled:
                 self._inspect(self._take())
             return
-        if self._held:
+        if self._filled:
             self._spill()
         for partition in range(len(_PARTITION_STARTS)):
             content = bytearray()
             for run in self._runs:
                 self._file.seek(run[partition])
                 content += self._file.read(run[partition + 1] - run[partition])
-            self._inspect(np.frombuffer(content, self._dtype))
+            self._inspect(np.frombuffer(content, self._RECORD))
 
     def _take(self) -> Records:
-        records, self._held = np.concatenate(self._held), []
+        records, self._filled = self._buffer[: self._filled], 0
         return records
 
     def _spill(self) -> None:

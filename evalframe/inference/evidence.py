@@ -274,9 +274,9 @@ def _distinct_decisions(each: list[Rows]) -> tuple[list[Rows], Array]:
         count *= classes
         if count > len(pattern):
             pattern, count = compact(pattern, count)
-    pattern, count = compact(pattern, count)
-    example = np.empty(count, np.int64)
+    example, times = np.empty(count, np.int64), np.bincount(pattern, minlength=count)
     example[pattern] = np.arange(len(pattern))
+    example, times = example[times > 0], times[times > 0]
     cell = np.searchsorted(offsets, example, side="right") - 1
     offsets = np.searchsorted(cell, np.arange(len(offsets)))
-    return [Rows(rows.inputs, rows.frame[example], offsets) for rows in each], np.bincount(pattern)
+    return [Rows(rows.inputs, rows.frame[example], offsets) for rows in each], times

@@ -27,7 +27,7 @@ class Counts:
     @classmethod
     def of(cls, cells: Floats) -> "Counts":
         """From an array whose last axis holds tp, fp, fn and tn."""
-        return cls(*np.moveaxis(cells, -1, 0))
+        return cls(*(cells[..., cell] for cell in range(4)))
 
     @cached_property
     def positives(self) -> Floats:

@@ -167,11 +167,10 @@ class Rows:
 
     def take(self, groups: Array) -> "Rows":
         """The rows of these groups, in this order."""
-        rows, offsets = rows_of_groups(self.offsets, groups)
         if len(groups) and (np.diff(groups.astype(int)) == 1).all():
-            return Rows(
-                self.inputs, self.frame.slice(int(self.offsets[groups[0]]), len(rows)), offsets
-            )
+            offsets = self.offsets[int(groups[0]) : int(groups[-1]) + 2]
+            return Rows(self.inputs, self.frame[offsets[0] : offsets[-1]], offsets - offsets[0])
+        rows, offsets = rows_of_groups(self.offsets, groups)
         return Rows(self.inputs, self.frame[rows], offsets)
 
     def array(self, value: pl.Expr) -> Array:

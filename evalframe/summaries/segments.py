@@ -54,6 +54,8 @@ def per_row(values: Array, offsets: Array) -> Array:
 
 def group_index(offsets: Array, dtype: type = np.int64) -> Array:
     """The number of the group that each row is in."""
+    if len(offsets) == 2:
+        return np.zeros(offsets[1] - offsets[0], dtype)
     return np.repeat(np.arange(len(offsets) - 1, dtype=dtype), np.diff(offsets))
 
 
