@@ -31,6 +31,7 @@ class Contest:
     peers: dict[str, Entry] = field(default_factory=dict)
     tolerance: float | None = 1e-6
     remark: Callable | None = None  # from our result to a few words for the table
+    least_runs: int = 1  # of each contender, however long they take
 
 
 class Case(NamedTuple):
@@ -64,7 +65,8 @@ def measure(contest):
         del result
     for _ in range(ROUNDS):
         for name, entry in entries.items():
-            if sum(times[name]) < SECONDS_EACH * (3 if name == "evalframe" else 1):
+            allowed = SECONDS_EACH * (3 if name == "evalframe" else 1)
+            if sum(times[name]) < allowed or len(times[name]) < contest.least_runs:
                 gc.collect()
                 start = time.perf_counter()
                 entry.run()

@@ -13,11 +13,11 @@ from benchmarks.harness import Case, Contest, Entry
 from benchmarks.targets import MILLION, evaluation
 
 
-def scanned_auc(rows, *, with_peer=True):
+def scanned_auc(rows, peer=None, **options):
     files = data.large_parquet(rows)
-    others = {"DuckDB": Entry(lambda: peers.duckdb_auc(files))} if with_peer else {}
-    ours = evaluation(pl.scan_parquet(files), "roc_auc")
-    return Contest(ours, others, 1e-9, lambda result: f"AUC {result['value'].item():.6f}")
+    others = {peer: Entry(lambda: peers.duckdb_auc(files, **options))} if peer else {}
+    ours, runs = evaluation(pl.scan_parquet(files), "roc_auc"), 3 if peer else 1
+    return Contest(ours, others, 1e-9, lambda result: f"AUC {result['value'].item():.6f}", runs)
 
 
 def scanned(rows, run):
@@ -45,11 +45,23 @@ def counts_and_calibration(rows):
     return [table.collect() for table in tables]
 
 
+def median_error(rows):
+    return ef.evaluate(rows.cast({"label": pl.Float64}), "median_ae").collect()
+
+
 CASES = [
-    Case("exact `roc_auc` of 200M Parquet rows", partial(scanned_auc, 200 * MILLION), 4),
+    Case(
+        "exact `roc_auc` of 200M Parquet rows, within 2 GB",
+        partial(scanned_auc, 200 * MILLION, "DuckDB held to 2 GB", memory="2GB"),
+        4,
+    ),
+    Case(
+        "the same, with no limit on the peer's memory",
+        partial(scanned_auc, 200 * MILLION, "DuckDB"),
+    ),
     Case(
         "exact `roc_auc` of 1 billion Parquet rows",
-        partial(scanned_auc, 1000 * MILLION, with_peer=False),
+        partial(scanned_auc, 1000 * MILLION),
         None,
     ),
     Case(
@@ -60,6 +72,14 @@ CASES = [
     Case(
         "`confusion`, `thresholds(at=)` and calibration, 200M rows",
         partial(scanned, 200 * MILLION, counts_and_calibration),
+        None,
+    ),
+    Case("`median_ae`, 200M rows", partial(scanned, 200 * MILLION, median_error), None),
+    Case(
+        "`calibration_slope`, 200M rows",
+        partial(
+            scanned, 200 * MILLION, lambda rows: ef.evaluate(rows, "calibration_slope").collect()
+        ),
         None,
     ),
     Case(

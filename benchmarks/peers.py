@@ -8,6 +8,7 @@ import rapidstats
 import scors
 from sklearn import metrics as sk
 
+from benchmarks import data
 from benchmarks.harness import Entry
 
 # Past this, scikit-learn sits out the rankings: it is far from the fastest peer.
@@ -32,11 +33,14 @@ def rank_auc():
     return (wins / (positives * (pl.len() - positives))).alias("value")
 
 
-def duckdb_auc(source, by=None, *, few_scores=False):
+def duckdb_auc(source, by=None, *, few_scores=False, memory=None):
     """Exact with ties: mid-ranks from a window over the rows, or over the distinct scores."""
     key, partition = (f'"{by}",', f'PARTITION BY "{by}"') if by else ("", "")
     connection = duckdb.connect()
     connection.execute("SET enable_progress_bar = false")
+    if memory:
+        connection.execute(f"SET memory_limit = '{memory}'")
+        connection.execute("SET temp_directory = ?", [str(data.scratch() / "duckdb")])
     if isinstance(source, str):
         connection.read_parquet(source).create_view("rows")
     else:

@@ -55,3 +55,20 @@ def test_errors():
         ef.bias_variance(frame.drop("id"))
     with pytest.raises(ef.SchemaError, match="id is null"):
         ef.bias_variance(frame.with_columns(id=None, label=1.0))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_groups_of_shuffled_classes_equal_a_count_of_votes(classes):
+    rng = np.random.default_rng(0)
+    names = pl.Series(list("abc"), dtype=pl.Enum(list("abc")))
+    ids = rng.permutation(np.tile(np.arange(50), 8))
+    frame = pl.DataFrame({"id": ids.astype(str), "model": np.where(ids % 5, "m", "n")})
+    label, score = ids % classes, rng.integers(classes, size=400)
+    typed = (label == 1, score == 1) if classes == 2 else (names[label], names[score])
+    result = ef.bias_variance(frame.with_columns(label=typed[0], score=typed[1]))
+    shares = np.array([np.bincount(score[ids == i], minlength=classes) / 8 for i in range(50)])
+    variance = (1 - (shares**2).sum(axis=1)) / 2
+    in_m = np.arange(50) % 5 > 0
+    assert result["variance"].to_list() == pytest.approx(
+        [variance[in_m].mean(), variance[~in_m].mean()]
+    )

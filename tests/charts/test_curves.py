@@ -111,3 +111,17 @@ def test_thinning_keeps_shape_ends_and_gaps(shape):
     points = np.column_stack([x, y])
     for start, stop in [(0, 1000), (1010, 2500), (2500, 4000)]:
         assert farthest(points[start:stop], points[kept[(kept >= start) & (kept < stop)]]) < 0.48
+
+
+@pytest.mark.parametrize("name", ["roc", "pr", "det", "lift"])
+def test_long_curves_draw_the_same_in_any_order_of_their_rows(name):
+    rng = np.random.default_rng(0)
+    label = rng.random(600_000) < 0.3
+    preds = pl.DataFrame(
+        {"label": label, "score": rng.normal(label), "model": ["a", "b"] * 300_000}
+    )
+    curve = getattr(ef.curves, name)(preds)
+    halves = pl.concat([curve[:100_000], curve[400_000:], curve[100_000:400_000]])
+    expected = getattr(ef.charts, name)(curve).data
+    for rows in (curve.sort("model", "threshold"), halves):
+        assert getattr(ef.charts, name)(rows).data.equals(expected)

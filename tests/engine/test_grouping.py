@@ -4,7 +4,8 @@ import pytest
 
 import evalframe as ef
 from evalframe import limits
-from evalframe.engine.grouping import gather_groups, repeat_keys, sorted_runs
+from evalframe.engine.grouping import gather_groups, key_order, repeat_keys, sorted_runs
+from evalframe.parallel import CHUNK_ROWS
 from tests.samples import sample
 
 ROWS = 6_000
@@ -68,7 +69,17 @@ def test_too_many_groups_are_refused(monkeypatch, metric):
 
 @pytest.mark.parametrize(
     "keys",
-    [["signed"], ["day", "kind", "signed"], ["many", "kind"], ["name", "day"], ["wide"], ["gaps"]],
+    [
+        ["signed"],
+        ["day", "kind", "signed"],
+        ["many", "kind"],
+        ["name", "day"],
+        ["wide"],
+        ["gaps"],
+        ["rare"],
+        ["narrow", "unsigned"],
+        ["rare or null"],
+    ],
 )
 def test_many_shuffled_rows_keep_their_order_within_sorted_groups(keys):
     rng = np.random.default_rng(0)
@@ -81,8 +92,40 @@ def test_many_shuffled_rows_keep_their_order_within_sorted_groups(keys):
         gaps=pl.when(pl.col("signed") > 0).then("signed"),
         name=pl.Series(["b", "é", "B", ""]).gather(draws[2] % 4),
         row=pl.int_range(pl.len()),
+        rare=pl.Series(np.where(np.arange(500_000) == 7, "c", np.where(draws[2] % 2, "b", "d"))),
+        narrow=(pl.col("signed") * 2).cast(pl.Int8),
+        unsigned=(pl.col("signed") % 3 + 2**32 - 3).cast(pl.UInt32),
+        value=pl.Series(rng.random(500_000, np.float32)),
     )
+    frame = frame.with_columns(pl.when(pl.col("row") != 9).then("rare").alias("rare or null"))
     grouped, expected = gather_groups(frame, keys, sort=True), frame.sort(keys, maintain_order=True)
     sizes = expected.group_by(keys, maintain_order=True).len()
-    assert grouped.frame["row"].equals(expected["row"]) and grouped.keys.equals(sizes.drop("len"))
+    assert grouped.frame.equals(expected.drop(keys)) and grouped.keys.equals(sizes.drop("len"))
     assert np.diff(grouped.offsets).tolist() == sizes["len"].to_list()
+
+
+def test_keys_that_change_at_the_borders_of_chunks():
+    sizes = [CHUNK_ROWS - 1, 1, 1, CHUNK_ROWS - 1, 5]
+    keys = [pl.DataFrame({"key": [f"k{i}"] * size, "v": i}) for i, size in enumerate(sizes)]
+    grouped = gather_groups(pl.concat(keys, rechunk=False), ["key"], sort=True)
+    assert np.diff(grouped.offsets).tolist() == sizes
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pl.Series(["b", "a", "c"], dtype=pl.Categorical),
+        pl.Series(["a", "b", "c"], dtype=pl.Enum(["c", "b", "a"])),
+        pl.Series([1.0, 2.0, None]),
+        pl.Series([np.nan, 1.0, 2.0]),
+        pl.Series([[1, 2], [1], [3]]),
+        pl.Series([{"a": 2}, {"a": 1}]),
+        pl.Series([True, False]),
+        pl.Series([None, None]),
+    ],
+    ids=lambda keys: str(keys.dtype)[:12],
+)
+def test_keys_of_any_type_are_ordered_as_polars_sorts_them(keys):
+    unsorted = pl.DataFrame({"key": keys, "same": 0})
+    for frame in (unsorted, unsorted.sort("key"), unsorted.select("key")):
+        assert frame[key_order(frame)].equals(frame.sort("key"))

@@ -287,3 +287,15 @@ def test_the_train_rows_of_leave_one_out_keep_their_folds(metric, by):
 def test_slices_of_one_row_are_not_leave_one_out():
     results = ef.evaluate(experiment(rows=6), "brier", by="id")
     assert results["fold"].null_count() == 0 and results["note"].null_count() == 12
+
+
+@pytest.mark.parametrize(("dtype", "huge"), [(pl.Float32, 3e38), (pl.Float64, 1.7e308)])
+def test_finite_scores_whose_sum_overflows_are_valid(dtype, huge):
+    frame = pl.DataFrame({"label": [1, 1, 0], "score": pl.Series([huge, huge, 0.0], dtype=dtype)})
+    assert ef.evaluate(frame, "roc_auc")["value"].item() == 1
+
+
+def test_infinities_of_both_signs_do_not_cancel():
+    frame = pl.DataFrame({"label": [1, 0], "score": [np.inf, -np.inf]})
+    with pytest.raises(ef.SchemaError, match="infinite in 2 rows"):
+        ef.evaluate(frame, "roc_auc")

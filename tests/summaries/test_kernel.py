@@ -19,6 +19,9 @@ from tests.samples import assert_same, experiment, sample
 
 SCORES = {
     "distinct": lambda rng, n: rng.random(n),
+    "ascending": lambda rng, n: np.sort(rng.normal(0, 50, n).round()),
+    "descending": lambda rng, n: -np.sort(rng.normal(0, 50, n).round()),
+    "sorted but for the last": lambda rng, n: np.append(np.sort(rng.random(n - 1)), 0.5),
     "signed": lambda rng, n: rng.normal(0, 50, n),
     "float32": lambda rng, n: rng.normal(0, 50, n).astype(np.float32),
     "ties across pieces": lambda rng, n: rng.integers(-3, 4, n) / 3,
