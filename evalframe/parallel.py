@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -63,7 +64,8 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         finally:
             waiting.clear()  # after an error, the others stop too
 
-    helpers = [_helpers(os.getpid()).submit(work) for _ in range(workers - 1)]
+    # The context carries np.errstate.
+    helpers = [_helpers(os.getpid()).submit(copy_context().run, work) for _ in range(workers - 1)]
     _thread.is_worker = True
     try:
         work()
@@ -84,7 +86,9 @@ def _next_of(waiting: deque[T]) -> T | None:
 
 
 def thread_stream(function: Callable[[T], R], items: Iterable[T], most: int) -> Iterator[R]:
-    """`map(function, items)`, with up to `most` items in hand at a time.
+    """`map(function, items)`, with up to `most` items being worked on and one more waiting.
+
+    This thread is busy fetching items, so the work goes to a pool of its own.
 
     >>> list(thread_stream(abs, iter([-1, 2, -3]), most=2))
     [1, 2, 3]

@@ -11,7 +11,7 @@ _QUIET_SECONDS = 2
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """Yield `items`, with a bar on stderr once the run is long and if stderr is a terminal."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not getattr(sys.stderr, "isatty", bool)():  # stderr may be None, or just a writer
         return items
     from tqdm import tqdm
 

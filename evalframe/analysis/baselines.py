@@ -8,7 +8,7 @@ import polars as pl
 from evalframe import limits
 from evalframe.analysis.confusion import confusion
 from evalframe.analysis.evaluate import evaluate, result_columns
-from evalframe.engine.grouping import select_keys, sorted_runs, take_keys
+from evalframe.engine.keys import select_keys, sorted_runs, take_keys
 from evalframe.engine.query import ARGUMENT_PREFIX, By, Query, Threshold
 from evalframe.engine.table import POOLED_NOTE, Table
 from evalframe.errors import UsageError

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import take_keys
+from evalframe.engine.keys import take_keys
 from evalframe.engine.query import Query
 from evalframe.engine.scoring import require_probabilities
 from evalframe.engine.sweeping import class_column, require_scores, with_classes

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import repeat_keys, sorted_runs
+from evalframe.engine.keys import repeat_keys, sorted_runs
 from evalframe.engine.query import By, Query, as_list, require_columns, schema_of
 from evalframe.engine.sweeping import class_column, with_classes
 from evalframe.engine.table import Table

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import repeat_keys
+from evalframe.engine.keys import repeat_keys
 from evalframe.engine.query import By, Query, Threshold
 from evalframe.engine.scoring import (
     WEIGHTLESS_NOTE,

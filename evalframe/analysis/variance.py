@@ -10,9 +10,9 @@ from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame
 from evalframe.metrics.expression import improbable
 from evalframe.metrics.recipes import threshold_remedy
-from evalframe.summaries.codes import compact, dense_codes
+from evalframe.summaries.codes import codes_within_groups, compact
 from evalframe.summaries.inputs import Rows
-from evalframe.summaries.segments import Array, group_index, reduce_groups
+from evalframe.summaries.segments import Array, reduce_groups
 
 _COLUMNS = dict.fromkeys(["loss", "bias_and_noise", "variance"], pl.Float64) | {
     "n": pl.Int64,
@@ -54,9 +54,7 @@ def bias_variance(preds: Frame, *, by: By = None, threshold: Threshold = None) -
 def _decompose(rows: Rows) -> list[pl.Series]:
     if rows.frame["id"].has_nulls():
         raise SchemaError("id is null in some rows. Give each case an id of its own.")
-    case, cases = dense_codes(rows.frame["id"])
-    if rows.group_count > 1:
-        case, cases = compact(group_index(rows.offsets) * cases + case, rows.group_count * cases)
+    case, cases = codes_within_groups(rows.frame["id"], rows.offsets)
     sizes = np.bincount(case)
     if rows.frame.height and sizes.max() < 2:
         raise UsageError(
@@ -75,11 +73,13 @@ def _decompose(rows: Rows) -> list[pl.Series]:
         error = rows.array(rows.inputs.score) - label
         loss, variance = case_mean(error**2), case_mean((error - case_mean(error)[case]) ** 2)
     else:
-        wrong = case_mean(rows.predicted != label)
-        loss, variance = wrong, wrong * (1 - wrong)  # (1 − Σ p²) / 2 of two classes
-        if (classes := len(rows.inputs.classes)) > 2:
+        loss = case_mean(rows.predicted != label)
+        if (classes := len(rows.inputs.classes)) == 2:
+            agreement = loss**2 + (1 - loss) ** 2  # Σ p²
+        else:  # which is the mean, over a case's rows, of the p of that row's class
             pair, _ = compact(case * classes + rows.predicted, cases * classes)
-            variance = (1 - case_mean(np.bincount(pair).take(pair)) / sizes) / 2
+            agreement = case_mean(np.bincount(pair).take(pair)) / sizes
+        variance = (1 - agreement) / 2
 
     # The cases of a group are numbered one after another.
     offsets = np.append(reduce_groups(case, rows.offsets, np.minimum).astype(int), cases)

@@ -15,7 +15,8 @@ from evalframe.charts.lines import Axis
 from evalframe.charts.marks import ends, guide, number, same_range
 from evalframe.charts.options import Options
 from evalframe.charts.palette import GUIDE
-from evalframe.engine.grouping import long_runs, select_keys, take_keys
+from evalframe.engine.grouping import long_runs
+from evalframe.engine.keys import select_keys, take_keys
 from evalframe.engine.query import schema_of
 from evalframe.errors import UsageError
 from evalframe.summaries.segments import Array

@@ -4,12 +4,11 @@ import numpy as np
 import polars as pl
 
 from evalframe.charts.frames import require_rows
-from evalframe.engine.grouping import repeat_keys
+from evalframe.engine.keys import repeat_keys
 from evalframe.engine.query import Query
 from evalframe.engine.sweeping import class_column, require_scores, with_classes
 from evalframe.engine.table import Table
-from evalframe.summaries.counts import edges_reached
-from evalframe.summaries.segments import group_index
+from evalframe.summaries.counts import edges_reached, one_against_rest, tally
 
 BINS = 40
 _TOPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
@@ -37,21 +36,18 @@ def histograms(
     def compute(table: Table) -> pl.DataFrame:
         keys, rows = table.groups()
         require_rows(rows.frame)
-        binary = inputs.task == "binary"
-        scores = [rows.score] if binary else rows.class_scores
+        sides = one_against_rest(rows, each_class=inputs.task == "multiclass")
+        scores = [score for _, score in sides]
         least, most = min(s.min() for s in scores), max(s.max() for s in scores)
         probable = least >= 0 and most <= 1
         default = (0, probability_top(most)) if probable else (least, most + (least == most))
         low, high = map(float, span or default)
         edges = low + (high - low) * np.arange(BINS + 1) / BINS
-        group = group_index(rows.offsets).astype(np.int64)
-        counts = np.empty((keys.height, len(scores), 2, BINS))
-        for code, score in enumerate(scores):
-            positive = rows.label if binary else rows.label == code
+        counts = np.empty((keys.height, len(scores), 2 * BINS))
+        for position, (code, score) in enumerate(sides):
             place = edges_reached(edges[1:-1].astype(score.dtype), score)
-            cell = (group * 2 + positive) * BINS + place
-            sums = np.bincount(cell, rows.weight, keys.height * 2 * BINS)
-            counts[:, code] = sums.reshape(-1, 2, BINS)
+            cell = (rows.label == code) * BINS + place
+            counts[:, position] = tally(rows, cell, 2 * BINS, rows.weight)
         negatives, positives = counts.reshape(-1, 2, BINS).transpose(1, 0, 2)
         result = repeat_keys(keys, len(scores)).with_columns(
             _negatives=pl.Series(negatives).arr.to_list(),

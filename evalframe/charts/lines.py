@@ -15,7 +15,7 @@ from evalframe.charts.marks import GRID_OPACITY
 from evalframe.charts.palette import GUIDE
 from evalframe.charts.words import counted
 from evalframe.parallel import chunks, thread_map
-from evalframe.summaries.segments import Array
+from evalframe.summaries.segments import Array, begins_run
 
 MOST_LINES = 240
 MOST_LINES_A_PANEL = 60
@@ -73,6 +73,9 @@ def thin(
 ) -> list[str]:
     """Thin the lines of `layout` to within half a pixel. Returns the fields of their points.
 
+    A cheap pass first drops the points within one small cell, a chunk at a time. The rest is
+    simplified, with a tolerance that doubles until the spec is small enough.
+
     `band` names more lists on the scale of `y`, and `carried` those that only tooltips show.
     `steps` joins the points by right angles, moving along that axis first.
     """
@@ -87,7 +90,7 @@ def thin(
 
     def needed(points: pl.DataFrame, choose: Any, *arguments: float) -> Array:
         line = points["_line"].to_numpy()
-        starts = np.append(True, line[1:] != line[:-1])
+        starts = begins_run(line)
         across = _position(x, points[x.field].to_numpy()) / points["_x_unit"].to_numpy()
         ups = (_position(y, points[h].to_numpy()) / points["_y_unit"].to_numpy() for h in heights)
         chosen = [choose(across, up, starts, *arguments) for up in ups]

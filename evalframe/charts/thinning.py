@@ -5,7 +5,7 @@ All lines are handled at once: `starts` marks the first point of each. NaN is a 
 
 import numpy as np
 
-from evalframe.summaries.segments import Array
+from evalframe.summaries.segments import Array, begins_run
 
 # Together with rounding, these keep a line within half a pixel: 0.1 √2 + 0.33 + 0.01 √2 < 0.5.
 CELL = 0.1
@@ -24,7 +24,7 @@ def leaves_cell(x: Array, y: Array, starts: Array) -> Array:
     enters = starts.copy()
     for values in (x, y):
         cell = np.fmin(np.floor(values / CELL), np.inf)  # makes NaN equal to itself
-        enters[1:] |= cell[1:] != cell[:-1]
+        enters |= begins_run(cell)
     return np.asarray(enters | np.append(enters[1:], True))
 
 
@@ -36,7 +36,7 @@ def shapes_line(x: Array, y: Array, starts: Array, tolerance: float = TOLERANCE)
     [True, False, True, True]
     """
     gap = np.isnan(x) | np.isnan(y)
-    begins = starts | np.append(True, gap[1:] != gap[:-1])
+    begins = starts | begins_run(gap)
     kept: Array = begins | np.append(begins[1:], True)
     undecided = np.flatnonzero(~kept & ~gap)
     level = 0
@@ -45,7 +45,7 @@ def shapes_line(x: Array, y: Array, starts: Array, tolerance: float = TOLERANCE)
         after = anchors.searchsorted(undecided)
         left, right = anchors[after - 1], anchors[after]
         distance = _distance(x, y, undecided, left, right)
-        is_first = np.append(True, after[1:] != after[:-1])
+        is_first = begins_run(after)
         first, stretch = np.flatnonzero(is_first), np.cumsum(is_first) - 1
         greatest = np.maximum.reduceat(distance, first)
         strays = greatest > tolerance

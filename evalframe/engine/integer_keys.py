@@ -23,7 +23,7 @@ def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
     >>> [a.tolist() for a in order_by_integers(pl.DataFrame({"k": [7, -1, 7]}))]
     [[1, 0, 2], [0, 1, 3]]
     """
-    digits, codes = [], 1
+    digits, code_count = [], 1
     for column in keys:
         column = _coded(column) if column.dtype == pl.String else column
         if column.has_nulls() or not (
@@ -32,8 +32,8 @@ def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
             return None
         column = column.to_physical()
         least, most = cast(tuple[int, int], (column.min(), column.max()))
-        codes *= most - least + 1
-        if codes >= 1 << 31 or max(most, -least) >= 1 << 62:
+        code_count *= most - least + 1
+        if code_count >= 1 << 31 or max(most, -least) >= 1 << 62:
             return None
         # NumPy has no 128-bit integers, and mixes UInt64 with signed ones as floats.
         narrow = column.dtype in (pl.UInt8, pl.UInt16, pl.UInt32, pl.Int32)
@@ -50,8 +50,9 @@ def order_by_integers(keys: pl.DataFrame) -> tuple[Array, Array] | None:
             code += np.subtract(values[part], least, dtype=np.int64)
         return code
 
-    if codes <= 1 << (32 - _ROW_BITS) and keys.height > SHARED_ROWS:
-        return _by_counting(code_of, keys.height, codes)
+    # Counting needs the code and the number of a row in its chunk to share 32 bits.
+    if code_count <= 1 << (32 - _ROW_BITS) and keys.height > SHARED_ROWS:
+        return _by_counting(code_of, keys.height, code_count)
     return _by_sorting(code_of, keys.height)
 
 
@@ -63,26 +64,32 @@ def _coded(names: pl.Series) -> pl.Series:
         parts = chunks(len(names))
         return pl.concat(thread_map(lambda part: names[part].cast(dtype, strict=False), parts))
 
-    sampled = names.gather_every(len(names) // _PROBE_ROWS + 1).unique()
-    if len(sampled) > _FEW_NAMES:
-        return names
-    coded = as_enum(sampled)
-    if coded.null_count() > names.null_count():
-        return as_enum(pl.concat([sampled, names.filter(coded.is_null()).unique()]).unique())
-    return coded
+    found = names.gather_every(len(names) // _PROBE_ROWS + 1).unique()
+    while len(found) <= _FEW_NAMES:
+        coded = as_enum(found)
+        if coded.null_count() == names.null_count():
+            return coded
+        found = pl.concat([found, names.filter(coded.is_null()).unique()]).unique()
+    return names
 
 
-def _by_counting(code_of: Callable[[slice], Array], rows: int, codes: int) -> tuple[Array, Array]:
+def _by_counting(
+    code_of: Callable[[slice], Array], rows: int, code_count: int
+) -> tuple[Array, Array]:
     """Few codes: count them to place each chunk's share of each group, and sort only in chunks."""
     parts, order = chunks(rows), np.empty(rows, np.uint32)
-    counts = np.array(thread_map(lambda part: np.bincount(code_of(part), minlength=codes), parts))
-    starts = offsets_of(counts.T.ravel())[:-1].reshape(codes, len(parts)).T
+    counts = np.array(
+        thread_map(lambda part: np.bincount(code_of(part), minlength=code_count), parts)
+    )
+    # starts[chunk, code] is where that chunk's rows of that code go.
+    starts = offsets_of(counts.T.ravel())[:-1].reshape(code_count, len(parts)).T
 
     def place(index: int) -> None:
         part = parts[index]
         position = np.arange(part.stop - part.start, dtype=np.uint32)
         packed = code_of(part).astype(np.uint32) << _ROW_BITS | position
         packed.sort()
+        # From a row's place in the sorted chunk to its place in the whole order.
         shift = np.repeat(starts[index] - offsets_of(counts[index])[:-1], counts[index])
         order[shift + position] = (packed & (1 << _ROW_BITS) - 1) + np.uint32(part.start)
 

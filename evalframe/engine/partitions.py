@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import gather_groups, require_few_groups, sorted_runs
+from evalframe.engine.grouping import gather_groups, require_few_groups
+from evalframe.engine.keys import sorted_runs
 from evalframe.engine.known_groups import KnownGroups, group_hashes, rows_changed
 from evalframe.engine.runs import Bound, Run, Totals, sorted_run
 from evalframe.engine.table import Layout, Summarised, Table, summarise_frame
@@ -43,7 +44,7 @@ class Partial(NamedTuple):
 
     keys: pl.DataFrame
     sizes: Array
-    values: list[Array]  # one for each mergeable summary, then each stream's class weights
+    values: list[Array]  # one for each summary of the job, then each stream's class weights
     marks: dict[Stream, list[Bound]]
 
 
@@ -134,7 +135,11 @@ class Job:
 
 
 class PartitionedTable(Table):
-    """Rows that are only ever seen a batch at a time."""
+    """Rows that are only ever seen a batch at a time.
+
+    A summary takes one of four routes: it merges by group in the first pass; it is `Ranked`, and
+    merges by ranges of the score; it is `Iterated`, in more passes; or it is the user's expression.
+    """
 
     @abstractmethod
     def _pass(self, job: Job) -> tuple[Array, Partial | None]:
@@ -148,18 +153,20 @@ class PartitionedTable(Table):
 
     @abstractmethod
     def _summarise_whole(self, plan: Plan) -> Summarised:
-        """Compute summaries that cannot be merged, or those of no rows at all."""
+        """Compute the summaries of no rows at all, or a user's own that cannot be merged."""
 
     @abstractmethod
     def _aggregate(self, plan: Plan) -> Summarised:
         """Compute the user's own expressions."""
 
     def _summarise(self, plan: Plan) -> Summarised:
-        own = [summary for summary in plan.summaries if isinstance(summary, Aggregate)]
-        if not all(can_merge(summary) or summary in own for summary in plan.summaries):
+        expressions = [summary for summary in plan.summaries if isinstance(summary, Aggregate)]
+        iterated = [summary for summary in plan.summaries if isinstance(summary, Iterated)]
+        if not all(can_merge(summary) or summary in expressions for summary in plan.summaries):
             return self._summarise_whole(plan)
         ranked = by_view([summary for summary in plan.summaries if isinstance(summary, Ranked)])
-        by_group = Plan(plan.inputs, [summary for summary in plan.summaries if summary.mergeable])
+        at_once = [summary for summary in plan.summaries if summary.merges_by_group]
+        by_group = Plan(plan.inputs, [*at_once, *(summary.first for summary in iterated)])
         job = Job(self.layout, by_group, list(ranked))
         if "balanced" in ranked:
             classes = self._summarise(Plan(plan.inputs, [ClassCells()]))
@@ -173,11 +180,10 @@ class PartitionedTable(Table):
         values = dict(zip(keys, partial.values, strict=False))
         if ranked:
             values |= self._ranked_values(job, partial, ranked)
-        for summary in plan.summaries:
-            if isinstance(summary, Iterated):
-                values[summary.key] = self._iterate(summary, partial)
-        if own:
-            groups = self._aggregate(Plan(plan.inputs, own))
+        for summary in iterated:
+            values[summary.key] = self._iterate(summary, partial, values[summary.first.key])
+        if expressions:
+            groups = self._aggregate(Plan(plan.inputs, expressions))
             _require_same_groups(groups, partial)
             values |= groups.values
         return Summarised(partial.keys, partial.sizes, values)
@@ -198,7 +204,7 @@ class PartitionedTable(Table):
             values |= zip((summary.key for summary in alike), np.stack(each, axis=2), strict=True)
         return values
 
-    def _iterate(self, summary: Iterated, first: Partial) -> Array:
+    def _iterate(self, summary: Iterated, first: Partial, first_value: Array) -> Array:
         known = KnownGroups(first.keys)
 
         def summarise(one_pass: Kernel) -> Array:
@@ -210,7 +216,7 @@ class PartitionedTable(Table):
             return again.values[0]
 
         with np.errstate(all="ignore"):
-            return summary.solve(summarise)
+            return summary.solve(first_value, summarise)
 
 
 def _require_same_groups(again: Summarised | Partial, first: Partial) -> None:
@@ -220,4 +226,4 @@ def _require_same_groups(again: Summarised | Partial, first: Partial) -> None:
 
 def can_merge(summary: Summary) -> bool:
     """Whether partitions can compute this summary between them."""
-    return summary.mergeable or isinstance(summary, Ranked | Iterated)
+    return summary.merges_by_group or isinstance(summary, Ranked | Iterated)

@@ -15,8 +15,8 @@ from evalframe.metrics.declaration import Metric
 from evalframe.metrics.expression import threshold_expression
 from evalframe.metrics.lookup import Metrics, default_metrics, resolve
 from evalframe.metrics.recipes import Recipe
+from evalframe.summaries.guards import Guards
 from evalframe.summaries.inputs import Inputs, infer_task, require_weight_dtype
-from evalframe.summaries.planner import Guards
 
 By: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr] | None
 Threshold: TypeAlias = float | Mapping[str, float] | pl.Expr | None

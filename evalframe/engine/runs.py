@@ -15,6 +15,7 @@ from evalframe.summaries.ranked import Ranked, nothing_reduced, reduce_steps
 from evalframe.summaries.segments import (
     Array,
     accumulate_groups,
+    begins_run,
     groups_within,
     offsets_of,
     reduce_groups,
@@ -60,11 +61,7 @@ class Run(NamedTuple):
 
     def class_weights(self) -> Array:
         """The weight of each group's positives and negatives, as two rows."""
-        if self.weight is None:
-            positives = reduce_groups(self.label, self.offsets)
-            return np.array([positives, np.diff(self.offsets) - positives], float)
-        sides = (self.weight * self.label, self.weight * ~self.label)
-        return np.array([reduce_groups(side, self.offsets) for side in sides])
+        return _class_weights(self.label, self.weight, self.offsets)
 
     def marks(self) -> list[Bound]:
         """Evenly spaced places in the run."""
@@ -73,26 +70,37 @@ class Run(NamedTuple):
         return list(zip(groups.tolist(), self.score[rows].tolist(), strict=True))
 
 
-def sorted_run(groups: Array, problem: Problem) -> Run:
-    """Sort a problem whose groups already ascend. Long ties shrink to two weighted rows.
+def _class_weights(label: Array, weight: Array | None, offsets: Array) -> Array:
+    if weight is None:
+        positives = reduce_groups(label, offsets)
+        return np.array([positives, np.diff(offsets) - positives], float)
+    return np.array([reduce_groups(weight * side, offsets) for side in (label, ~label)])
 
-    So no one score fills a range, even if it is that of most rows.
+
+def sorted_run(groups: Array, problem: Problem) -> Run:
+    """Sort a problem whose groups already ascend."""
+    label, score, weight, offsets = problem
+    keys, order, _, scores_of = sort_rows(label, score, offsets, with_order=weight is not None)
+    weight = None if weight is None else weight[order]
+    run = Run(groups, offsets, labels_of(keys), scores_of(keys), weight)
+    has_long_tie = not begins_run(run.score[::_LONG_TIE]).all()
+    return _shrink_ties(run) if has_long_tie else run
+
+
+def _shrink_ties(run: Run) -> Run:
+    """One weighted row for each class of each score, so that no one score can fill a range.
+
+    `collapse_ties` would not do: it acts only where most scores recur.
     """
-    offsets, weighted = problem.offsets, problem.weight is not None
-    keys, order, _, scores_of = sort_rows(
-        problem.label, problem.score, offsets, with_order=weighted
-    )
-    weight = None if problem.weight is None else problem.weight[order]
-    probes = keys[::_LONG_TIE] >> 1
-    if not (probes[1:] == probes[:-1]).any():
-        return Run(groups, offsets, labels_of(keys), scores_of(keys), weight)
-    begins = np.concatenate([[True], keys[1:] >> 1 != keys[:-1] >> 1])
-    begins[offsets[:-1]] = True
-    ties = np.append(np.flatnonzero(begins), len(keys))
-    weight = Run(groups, ties, labels_of(keys), keys, weight).class_weights().T.ravel()
+    begins = begins_run(run.score)
+    begins[run.offsets[:-1]] = True
+    ties = np.append(np.flatnonzero(begins), len(begins))
+    # Entry 2t is the weight of tie t's positives, and entry 2t + 1 that of its negatives.
+    weight = _class_weights(run.label, run.weight, ties).T.ravel()
     kept = np.flatnonzero(weight)
-    offsets = np.searchsorted(ties[kept // 2], offsets)
-    return Run(groups, offsets, kept % 2 == 0, scores_of(keys[ties[kept // 2]]), weight[kept])
+    first_row = ties[kept // 2]
+    offsets = np.searchsorted(first_row, run.offsets)
+    return Run(run.groups, offsets, kept % 2 == 0, run.score[first_row], weight[kept])
 
 
 def choose_bounds(marks: Sequence[Bound], range_rows: int) -> list[Bound]:
@@ -105,8 +113,9 @@ def choose_bounds(marks: Sequence[Bound], range_rows: int) -> list[Bound]:
 def cut(run: Run, bounds: Sequence[Bound]) -> tuple[Array, Array]:
     """The offsets of the ranges in a run, and its class weights above each in the first group."""
     group_starts, starts = run.positions(bounds)
+    # Between two edges lie rows of one group and one range. Their weights add up within a group.
     edges = np.union1d(run.offsets, starts)
-    running = run._replace(offsets=edges).class_weights()
+    running = _class_weights(run.label, run.weight, edges)
     for side in running:
         accumulate_groups(side, np.searchsorted(edges, run.offsets))
     above = np.zeros((len(bounds) + 1, 2))

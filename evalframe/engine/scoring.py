@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import sorted_runs
+from evalframe.engine.keys import sorted_runs
 from evalframe.engine.table import POOLED_NOTE, Summarised, Table
 from evalframe.frame.columns import candidate_columns, candidate_name
 from evalframe.metrics.declaration import Metric

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import repeat_keys
+from evalframe.engine.keys import repeat_keys
 from evalframe.engine.query import Columns, Query
 from evalframe.engine.scoring import require_probabilities
 from evalframe.engine.table import Table

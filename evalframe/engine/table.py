@@ -8,20 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import (
-    from_runs,
-    gather_groups,
-    key_order,
-    long_runs,
-    require_few_groups,
-    select_keys,
-    take_keys,
-)
+from evalframe.engine.grouping import from_runs, gather_groups, long_runs, require_few_groups
+from evalframe.engine.keys import key_order, select_keys, take_keys
 from evalframe.errors import SchemaError
 from evalframe.frame.columns import PARAM_PREFIX, Frame, key_columns
 from evalframe.summaries.base import Summary
+from evalframe.summaries.guards import Guards
 from evalframe.summaries.inputs import Inputs, Rows
-from evalframe.summaries.planner import LARGE_GROUP_ROWS, Guards, Plan, Values
+from evalframe.summaries.planner import LARGE_GROUP_ROWS, Plan, Values
 from evalframe.summaries.segments import Array
 
 POOLED_NOTE = "the folds hold one row each, so they are pooled"

@@ -13,6 +13,7 @@ from evalframe.experiments.sampling import Rows
 from evalframe.experiments.target import Target, make_target
 from evalframe.frame.columns import key_columns
 from evalframe.frame.rules import weight_rules
+from evalframe.summaries.codes import dense_codes
 
 _ROLES = ("id", "label", "score", "sample_weight", "n_train", "resample_unit", "forecast_time")
 
@@ -43,7 +44,7 @@ def make_cases(
         units = np.arange(length)
     else:
         groups = _complete("groups", groups, length)
-        units = groups.rank("dense").to_numpy().astype(np.intp) - 1
+        units = dense_codes(groups)[0]
     weights = None if sample_weight is None else _weights(sample_weight, length)
     return Cases(X, target, groups, units, weights, _kept(keep, X, length))
 

@@ -20,7 +20,7 @@ class Rule(NamedTuple):
     problem: str
     remedy: str
     broken: pl.Expr
-    screen: pl.Expr | None = None  # a quicker aggregate that is false only if no row is broken
+    maybe_broken: pl.Expr | None = None  # a quicker aggregate; false only if no row is broken
 
     def describe(self, count: int, sample: str = "") -> str:
         """One line of an error message."""
@@ -124,8 +124,8 @@ def _finite(column: str, value: pl.Expr, dtype: pl.DataType, remedy: str) -> Rul
         return Rule(column, "null", remedy, value.is_null())
     # NaN is above infinity, and two comparisons take less time than is_finite().
     finite = value.is_between(-math.inf, math.inf, closed="none")
-    screen = value.has_nulls() | ~value.sum().is_finite()
-    return Rule(column, "null, NaN or infinite", remedy, finite.ne_missing(True), screen)
+    maybe_broken = value.has_nulls() | ~value.sum().is_finite()
+    return Rule(column, "null, NaN or infinite", remedy, finite.ne_missing(True), maybe_broken)
 
 
 def _known_class(

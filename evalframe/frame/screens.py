@@ -53,11 +53,11 @@ class Screen(ABC):
 
     @abstractmethod
     def _records(self, batch: pl.DataFrame) -> list[Records]:
-        """The records of a batch of `columns`, in as many parts as spares a copy."""
+        """The records of a batch of `columns`, as an array for each chunk to avoid a copy."""
 
     @abstractmethod
     def _inspect(self, records: Records) -> None:
-        """Note the suspects among `records`."""
+        """Note the suspects among `records`, and sort them unless `_condense` does."""
 
     def _condense(self, records: Records) -> tuple[Records, Records]:
         """Inspected records without repetitions, sorted by hash; and those hashes."""

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import repeat_keys, take_keys
+from evalframe.engine.keys import repeat_keys, take_keys
 from evalframe.engine.query import By, Query
 from evalframe.engine.sweeping import class_column, require_scores, with_classes
 from evalframe.engine.table import Table
@@ -26,8 +26,9 @@ from evalframe.stats.proportions import wilson
 from evalframe.summaries.codes import dense_codes
 from evalframe.summaries.planner import Plan
 from evalframe.summaries.ranked import problems
+from evalframe.summaries.reweighting import reweighted_steps
 from evalframe.summaries.segments import Array
-from evalframe.summaries.steps import Problem, Steps, reweighted_steps
+from evalframe.summaries.steps import Problem, Steps
 
 Curve = Literal["roc", "pr"]
 

@@ -12,8 +12,8 @@ from evalframe.inference.methods import Contrast, Method
 from evalframe.metrics import confusion, ranking
 from evalframe.metrics.declaration import Metric
 from evalframe.stats.estimate import Estimate, envelope
-from evalframe.summaries.median import Middle
 from evalframe.summaries.ranked import Ranked
+from evalframe.summaries.segments import reduce_groups
 
 INTERVAL_METHODS = ("auto", "corrected_t", "delong", "wilson", "bootstrap", "rows", "newey_west")
 TEST_METHODS = ("auto", "corrected_t", "delong", "mcnemar", "bootstrap", "rows", "diebold_mariano")
@@ -102,7 +102,7 @@ def _automatic(evidence: Evidence, position: int, paired: bool, pooled: bool) ->
         over_units = (methods.bootstrap,) * (evidence.clustered and evidence.units[1] > 1)
         return choice(evidence.pooled, (methods.over_time, *over_units))
     if design.kind == "leave-one-out":
-        if any(isinstance(s, Ranked) and not isinstance(s, Middle) for s in recipe.needs):
+        if any(isinstance(s, Ranked) and s.compares_classes for s in recipe.needs):
             return choice(evidence, (), "no interval or test: ranks are biased under leave-one-out")
         return choice(evidence, (methods.bootstrap,), f"leave-one-out: {_THESE_FITS}")
     row_level = _row_level(evidence, metric, paired)
@@ -141,7 +141,7 @@ def _all_folds_rank(evidence: Evidence) -> bool:
 
 
 def _positives(evidence: Evidence) -> np.ndarray:
-    return np.add.reduceat(evidence.rows.label, evidence.rows.offsets[:-1], dtype=np.int64)
+    return reduce_groups(evidence.rows.label, evidence.rows.offsets).astype(np.int64)
 
 
 def _why_pool(evidence: Evidence, position: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalframe import limits
-from evalframe.engine.grouping import key_order, partition, take_keys
+from evalframe.engine.keys import key_order, partition, take_keys
 from evalframe.engine.query import By, Query, Threshold
 from evalframe.engine.table import Table
 from evalframe.errors import UsageError, require_choice, suggest

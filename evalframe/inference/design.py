@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import partition
+from evalframe.engine.keys import partition
 from evalframe.errors import SchemaError
 from evalframe.frame.columns import POSITION_DTYPE, RESAMPLING_KEYS
 from evalframe.frame.rules import LABEL_ROUNDING

@@ -18,10 +18,12 @@ from evalframe.metrics.recipes import Recipe, average_classes
 from evalframe.summaries.codes import compact, dense_codes
 from evalframe.summaries.counts import Cells, ClassCells
 from evalframe.summaries.inputs import Rows
+from evalframe.summaries.placements import placements
 from evalframe.summaries.planner import Plan
+from evalframe.summaries.reweighting import order_by_class
 from evalframe.summaries.segments import Array, group_index, per_row, reduce_groups
 from evalframe.summaries.sorting import sort_rows
-from evalframe.summaries.steps import Problem, order_by_class, placements
+from evalframe.summaries.steps import Problem
 
 _JACKKNIFE_BLOCKS = 2_000
 _MANY_ROWS = 4_000

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evalframe.engine.grouping import repeat_keys
+from evalframe.engine.keys import repeat_keys
 from evalframe.engine.query import By, Query, Threshold
 from evalframe.engine.table import Table
 from evalframe.errors import require_choice

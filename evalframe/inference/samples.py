@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalframe import limits
-from evalframe.engine.grouping import partition, take_keys
+from evalframe.engine.keys import partition, take_keys
 from evalframe.engine.query import Query
 from evalframe.engine.table import Table
 from evalframe.errors import SchemaError, UsageError

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import take_keys
+from evalframe.engine.keys import take_keys
 from evalframe.engine.scoring import Planned, score, summaries_for, without_probabilities
 from evalframe.engine.table import Summarised, Table
 from evalframe.inference.choice import Choice, choose_all

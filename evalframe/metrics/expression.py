@@ -12,8 +12,9 @@ import polars as pl
 from evalframe.errors import MetricError, UsageError
 from evalframe.frame.columns import Task
 from evalframe.metrics.recipes import Recipe
+from evalframe.summaries.guards import Guards
 from evalframe.summaries.inputs import Inputs, Rows, infer_task, require_weight_dtype
-from evalframe.summaries.planner import Guards, Plan, Values
+from evalframe.summaries.planner import Plan, Values
 from evalframe.summaries.segments import offsets_of
 from evalframe.summaries.sums import Count
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import gather_groups, partition, take_keys
+from evalframe.engine.grouping import gather_groups
+from evalframe.engine.keys import partition, take_keys
 from evalframe.engine.query import By, Query, Threshold
 from evalframe.engine.table import Table
 from evalframe.frame.columns import RESAMPLING_KEYS, Frame, candidate_columns, key_columns

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import select_keys, sorted_runs
+from evalframe.engine.keys import select_keys, sorted_runs
 from evalframe.engine.query import By, Query, as_list
 from evalframe.engine.table import MemoryTable, Table
 from evalframe.errors import MetricError, UsageError
@@ -16,8 +16,8 @@ from evalframe.metrics.declaration import Metric
 from evalframe.metrics.lookup import MetricLike, resolve
 from evalframe.selection.trials import Origins
 from evalframe.summaries.codes import dense_codes
+from evalframe.summaries.guards import Guards
 from evalframe.summaries.inputs import Rows
-from evalframe.summaries.planner import Guards
 from evalframe.summaries.segments import Array, rows_of_groups
 
 OUTCOME_COLUMNS = {

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from evalframe.engine.grouping import sorted_runs, take_keys
+from evalframe.engine.keys import sorted_runs, take_keys
 from evalframe.engine.query import By, Query, Threshold, as_list
 from evalframe.engine.scoring import Planned, pooled_groups, score, summaries_for
 from evalframe.engine.table import Summarised, Table

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from evalframe.analysis.thresholds import plan_sweep, value_at
-from evalframe.engine.grouping import take_keys
+from evalframe.engine.keys import take_keys
 from evalframe.engine.query import By, Query
 from evalframe.engine.scoring import Planned, require_probabilities
 from evalframe.engine.sweeping import class_column, require_scores, with_classes

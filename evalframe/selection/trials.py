@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalframe.summaries.segments import Array
+from evalframe.summaries.segments import Array, begins_run
 
 # Each trial reads nearly all rows, so more folds than this are assessed in blocks.
 MOST_TRIALS = 100
@@ -124,7 +124,7 @@ class Trials:
 
 def distinct(codes: Array) -> Array:
     """`np.unique`, which is quick here because the codes come in long runs."""
-    return np.unique(codes[_run_starts(codes)])
+    return np.unique(codes[begins_run(codes)])
 
 
 def split_by(rows: Array, codes: Array) -> dict[int, Array]:
@@ -136,12 +136,8 @@ def split_by(rows: Array, codes: Array) -> dict[int, Array]:
     if (codes[1:] < codes[:-1]).any():
         order = np.argsort(codes, kind="stable")
         rows, codes = rows[order], codes[order]
-    starts = _run_starts(codes)
+    starts = np.flatnonzero(begins_run(codes))
     return dict(zip(codes[starts].tolist(), np.split(rows, starts[1:]), strict=True))
-
-
-def _run_starts(codes: Array) -> Array:
-    return np.flatnonzero(np.append(len(codes) > 0, codes[1:] != codes[:-1]))
 
 
 def deal(codes: Array, parts: int) -> Array:

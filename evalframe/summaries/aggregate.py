@@ -13,7 +13,7 @@ from evalframe.summaries.segments import Array
 class Aggregate(Reduction):
     """The value of an expression over a group's rows. It does not see the weights."""
 
-    mergeable = False
+    merges_by_group = False
 
     def __init__(self, key: Hashable, expression: pl.Expr) -> None:
         self.key = ("aggregate", key)

@@ -21,7 +21,7 @@ class Summary(ABC):
     """
 
     key: Hashable
-    mergeable: bool = True
+    merges_by_group: bool = True  # whether `merge` can combine the values of partitions
 
     def merge(self, parts: Array, offsets: Array) -> Array:
         """Combine the values of partitions; group `g` has `parts[offsets[g]:offsets[g + 1]]`."""
@@ -71,11 +71,14 @@ class Kernel(Summary):
 class Iterated(Kernel):
     """A summary that takes several passes over the rows, each of which merges by group."""
 
-    mergeable = False
+    merges_by_group = False
+    first: Kernel  # the first pass, which other summaries may share
 
     @abstractmethod
-    def solve(self, summarise: Callable[[Kernel], Array]) -> Array:
-        """The summary of each group. `summarise` makes one pass."""
+    def solve(self, first: Array, summarise: Callable[[Kernel], Array]) -> Array:
+        """The summary of each group. `summarise` makes one more pass."""
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
-        return self.solve(lambda one_pass: one_pass.compute(rows, weight))
+        return self.solve(
+            self.first.compute(rows, weight), lambda one_pass: one_pass.compute(rows, weight)
+        )

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from evalframe.errors import SchemaError
-from evalframe.summaries.segments import Array
+from evalframe.summaries.segments import Array, group_index
 
 _TABLE_FACTOR = 8  # a table of the whole range, up to this many times the rows, beats a sort
 
@@ -38,3 +38,18 @@ def compact(codes: Array, bound: int) -> tuple[Array, int]:
     present[codes] = True
     count = int(np.count_nonzero(present))
     return codes if count == bound else (np.cumsum(present) - 1).take(codes), count
+
+
+def codes_within_groups(values: pl.Series, offsets: Array) -> tuple[Array, int]:
+    """`dense_codes` of the pairs of group and value, so a group's codes follow one another.
+
+    >>> codes_within_groups(pl.Series([7, 5, 7]), np.array([0, 2, 3]))[0].tolist()
+    [1, 0, 2]
+    """
+    codes, count = dense_codes(values)
+    groups = len(offsets) - 1
+    return (
+        (codes, count)
+        if groups == 1
+        else compact(group_index(offsets) * count + codes, groups * count)
+    )

@@ -10,6 +10,7 @@ from evalframe import limits
 from evalframe.errors import SchemaError, UsageError
 from evalframe.frame.columns import Task, classes_of, task_of
 from evalframe.frame.rules import Rule, label_rules, not_probability, score_rules, weight_rules
+from evalframe.parallel import SHARED_ROWS
 from evalframe.summaries.segments import Array, rows_of_groups
 
 DEFAULT_THRESHOLD = 0.5
@@ -137,6 +138,13 @@ class Inputs:
         if dtype != classes:
             value = value.cast(pl.String).cast(classes, strict=False)
         return value.to_physical()
+
+
+def aggregate_all(frame: pl.DataFrame, aggregations: list[pl.Expr]) -> pl.DataFrame:
+    """`frame.select`. Streaming keeps temporaries in cache, but takes longer to start."""
+    if frame.height > 2 * SHARED_ROWS:
+        return frame.lazy().select(aggregations).collect(engine="streaming")
+    return frame.select(aggregations)
 
 
 def to_array(column: pl.Series) -> Array:

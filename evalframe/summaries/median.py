@@ -1,4 +1,7 @@
-"""Weighted medians, read off a ranking of the values so that they merge as rankings do."""
+"""Medians, read off a ranking of the values, so that they take weights and merge as rankings do.
+
+Rows in memory that have no weights need no ranking: Polars has that median.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -23,6 +26,7 @@ class Middle(Ranked):
     """
 
     start = -np.inf
+    compares_classes = False
 
     def __init__(self, view: Amount, *, upper: bool) -> None:
         share = 0.5 - _SLACK if upper else 0.5 + _SLACK
@@ -34,22 +38,14 @@ class Middle(Ranked):
 
     @classmethod
     def compute_all(cls, wanted: Sequence[Self], rows: Rows) -> list[Array]:
-        """Rows without weights need no sort. Polars' median then stands for both middles."""
         if rows.weight is not None:
             return super().compute_all(wanted, rows)
-        sizes, rankings = np.diff(rows.offsets), {}
-        for amount in {summary.amount for summary in wanted}:
-            values = pl.DataFrame({"value": amounts(rows, amount)})
-            if rows.group_count == 1:
-                found = values.median()
-            else:
-                group = pl.Series("group", group_index(rows.offsets, np.int32)).set_sorted()
-                by_group = values.hstack([group]).lazy().group_by("group", maintain_order=True)
-                found = by_group.median().collect(engine="in-memory")
-            middle = np.zeros(len(sizes))
-            middle[sizes > 0] = found["value"].drop_nulls().to_numpy()
-            rankings[amount] = np.stack([middle, sizes, 0 * sizes], axis=-1)[:, None]
-        return [rankings[summary.amount] for summary in wanted]
+        # Polars' median stands for both middles, in a `Ranking` whose rows are all positives.
+        sizes = np.diff(rows.offsets)
+        medians = {
+            a: _unweighted(amounts(rows, a), rows.offsets) for a in {s.amount for s in wanted}
+        }
+        return [np.stack([medians[s.amount], sizes, 0 * sizes], axis=-1)[:, None] for s in wanted]
 
 
 def middles(view: Amount) -> tuple[Middle, Middle]:
@@ -68,3 +64,17 @@ def _score_from(share: float, steps: Steps) -> Array:
     return np.where(
         (steps.tp >= share * steps.positives) & (steps.gained > 0), steps.score, -np.inf
     )
+
+
+def _unweighted(values: Array, offsets: Array) -> Array:
+    """Each group's median; 0 for an empty group."""
+    frame, filled = pl.DataFrame({"value": values}), np.diff(offsets) > 0
+    if len(filled) == 1:
+        found = frame.median()
+    else:
+        group = pl.Series("group", group_index(offsets, np.int32)).set_sorted()
+        by_group = frame.hstack([group]).lazy().group_by("group", maintain_order=True)
+        found = by_group.median().collect(engine="in-memory")
+    medians = np.zeros(len(filled))
+    medians[filled] = found["value"].drop_nulls().to_numpy()
+    return medians

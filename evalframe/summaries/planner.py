@@ -7,12 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from evalframe.errors import SchemaError
-from evalframe.frame.rules import Rule
-from evalframe.parallel import SHARED_ROWS
 from evalframe.summaries.aggregate import Aggregate
 from evalframe.summaries.base import Kernel, Reduction, Summary
-from evalframe.summaries.inputs import Inputs, Rows
+from evalframe.summaries.inputs import Inputs, Rows, aggregate_all
 from evalframe.summaries.segments import Array, group_index
 from evalframe.summaries.sums import Count
 
@@ -22,46 +19,6 @@ Values: TypeAlias = dict[Hashable, Array]  # by the summary's key
 LARGE_GROUP_ROWS = 150_000
 
 _GROUP = "__group"
-
-
-class Guards:
-    """Counts of the rows that break a rule, and the error that they lead to."""
-
-    def __init__(self, inputs: Inputs, more_rules: Iterable[Rule] = ()) -> None:
-        self.rules = [*inputs.rules(), *more_rules]
-        conditions = [rule.broken for rule in self.rules]
-        label = inputs.label_dtype
-        if inputs.task == "binary" and (label.is_signed_integer() or label.is_float()):
-            conditions += [inputs.given_label == 0, inputs.given_label == -1]
-        self.counts = [broken.sum().alias(f"__broken{i}") for i, broken in enumerate(conditions)]
-        self._quick_counts = self.counts.copy()
-        for i, rule in enumerate(self.rules):
-            if rule.screen is not None:
-                self._quick_counts[i] = rule.screen.alias(f"__screen{i}")
-
-    def count(self, frame: pl.DataFrame) -> Array:
-        """The counts for some rows. Those of several partitions add up."""
-        counts = _select(frame, self._quick_counts).row(0)
-        if any(counts[: len(self.rules)]):
-            counts = _select(frame, self.counts).row(0)
-        return np.array(counts, np.int64)
-
-    def check_aggregated(self, aggregated: pl.DataFrame) -> None:
-        """`check` counts that were aggregated by group."""
-        names = [count.meta.output_name() for count in self.counts]
-        self.check(np.array([aggregated[name].cast(pl.Int64).sum() for name in names]))
-
-    def check(self, counts: Array) -> None:
-        """Raise one error that lists every broken rule."""
-        broken = zip(self.rules, counts.tolist(), strict=False)
-        problems = [rule.describe(count) for rule, count in broken if count]
-        if (codings := counts[len(self.rules) :]).size and codings.all():
-            problems.append(
-                "label: both 0 and -1 occur. Name the positive class in ef.predictions."
-            )
-        if problems:
-            lines = "".join(f"\n- {problem}" for problem in dict.fromkeys(problems))
-            raise SchemaError(f"The predictions are not valid:{lines}")
 
 
 class Plan:
@@ -121,7 +78,7 @@ class Plan:
 
     def _aggregate(self, rows: Rows) -> pl.DataFrame:
         if rows.group_count == 1:
-            return _select(rows.frame, self.aggregations)
+            return aggregate_all(rows.frame, self.aggregations)
         if 0 < rows.group_count * LARGE_GROUP_ROWS <= rows.frame.height:
             slices = (rows.frame[start:stop].lazy() for start, stop in pairwise(rows.offsets))
             return pl.concat(part.select(self.aggregations) for part in slices).collect()
@@ -134,13 +91,6 @@ class Plan:
             row = np.where(filled, filled.cumsum() - 1, aggregated.height)
             return pl.concat([aggregated.drop(_GROUP), of_no_rows], how="vertical_relaxed")[row]
         return aggregated
-
-
-def _select(frame: pl.DataFrame, aggregations: list[pl.Expr]) -> pl.DataFrame:
-    """Streaming keeps a large frame's temporaries in cache, but takes longer to start."""
-    if frame.height > 2 * SHARED_ROWS:
-        return frame.lazy().select(aggregations).collect(engine="streaming")
-    return frame.select(aggregations)
 
 
 def _by_type(summaries: Sequence[Summary]) -> dict[Any, list[Summary]]:

@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from evalframe.parallel import CHUNK_ROWS, chunks, thread_map
-from evalframe.summaries.base import Kernel, Resampler
+from evalframe.summaries.base import Kernel
 from evalframe.summaries.counts import one_against_rest, tally
 from evalframe.summaries.inputs import Rows
+from evalframe.summaries.reweighting import reweighted_steps
 from evalframe.summaries.segments import Array, Floats, group_index, reduce_groups
-from evalframe.summaries.steps import PieceSteps, Problem, Steps, map_steps, reweighted_steps
+from evalframe.summaries.steps import PieceSteps, Problem, Steps, map_steps
 from evalframe.summaries.ties import collapse_ties
 
 # How rows become binary problems.
@@ -35,12 +36,13 @@ class Ranking(NamedTuple):
 class Ranked(Kernel):
     """The three fields of a `Ranking`: groups by problems by 3.
 
-    The term is taken at each step that holds a positive, and is not negative. Partitions merge
-    when they are ranges of the score: see `reduce_steps`.
+    The term is taken at each step that holds a positive, and is not below `start`. Partitions
+    merge when they are ranges of the score: see `reduce_steps`.
     """
 
-    mergeable = False
+    merges_by_group = False
     start = 0.0  # the reduced term of no steps
+    compares_classes = True
 
     def __init__(
         self, key: Hashable, term: Callable[[Steps], Array], reducer: np.ufunc, view: View
@@ -66,10 +68,6 @@ class Ranked(Kernel):
         for alike in by_view(wanted).values():
             values |= zip(alike, _compute(alike, rows, rows.weight), strict=True)
         return [values[summary] for summary in wanted]
-
-    def resampler(self, rows: Rows) -> Resampler:
-        resample = _resampler([self], rows)
-        return lambda weights: resample(weights)[0]
 
     @classmethod
     def resample_all(cls, wanted: Sequence[Self], rows: Rows) -> Callable[[Array], list[Array]]:

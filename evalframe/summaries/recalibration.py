@@ -11,43 +11,52 @@ from evalframe.summaries.segments import Array, groups_within, offsets_of, per_r
 
 _MOST_PASSES = 200
 _TOLERANCE = 1e-10
+_REACH_SIGNS = np.array([[1], [1], [-1], [-1], [1]])
 _LONGEST_SHIFT = 5  # far out in the tails there is almost no curvature to hold a step back
 
 
 class Recalibration(Iterated):
     """The slope of the regression or, with the slope held at 1, its intercept.
 
-    It is NaN where no finite fit exists.
+    It is NaN where no finite fit exists, and where the scores are no probabilities.
     """
 
     def __init__(self, *, free_slope: bool) -> None:
         self.key = ("recalibration", free_slope)
         self.free_slope = free_slope
+        self.first = Reach()
 
-    def solve(self, summarise: Callable[[Kernel], Array]) -> Array:
-        # The logits that both classes reach. A slope needs them to overlap.
-        reach = summarise(Reach())
-        top, bottom = reach[:, :2], -reach[:, 2:]
-        overlaps: Array = top > (bottom[:, ::-1] if self.free_slope else -np.inf)
-        exists = overlaps[:, 0] & overlaps[:, 1]
+    def solve(self, first: Array, summarise: Callable[[Kernel], Array]) -> Array:
+        top_positive, top_negative, low_positive, low_negative, excess = first.T * _REACH_SIGNS
+        top, low = np.minimum(top_positive, top_negative), np.maximum(low_positive, low_negative)
+        # An intercept needs both classes. A slope needs each to reach above the other's lowest.
+        exists = (top > -np.inf) & (excess <= 0)
+        if self.free_slope:
+            exists &= (top_positive > low_negative) & (top_negative > low_positive)
+        if not exists.any():
+            return np.full(len(first), np.nan)
         # Measuring logits from within the overlap keeps the sums of their squares accurate.
-        centre = np.where(exists & self.free_slope, (top.min(axis=1) + bottom.max(axis=1)) / 2, 0)
+        centre = np.where(exists & self.free_slope, (top + low) / 2, 0)
 
-        fit = np.zeros((len(reach), 2))
-        fit[:, 1] = 0 if self.free_slope else 1
+        fit = np.tile([0.0, 0.0 if self.free_slope else 1.0], (len(first), 1))  # intercept, slope
         sums = summarise(FitSums(fit, centre))
-        step = self._newton_step(sums) * exists[:, None]
+        step = self._newton_step(sums)
         for _ in range(_MOST_PASSES):
-            if (np.abs(step) <= _TOLERANCE * (1 + np.abs(fit))).all():
+            exists &= np.isfinite(step).all(axis=1) & np.isfinite(sums).all(axis=1)
+            step[~exists] = 0
+            settled = (np.abs(step) <= _TOLERANCE * (1 + np.abs(fit))).all(axis=1)
+            if settled.all():
                 break
+            # A step that raises the loss, which is the first of the sums, is halved.
             trial = summarise(FitSums(fit + step, centre))
-            taken = trial[:, :1] <= sums[:, :1] * (1 + 1e-12)  # the loss has not risen
+            taken = trial[:, :1] <= sums[:, :1] * (1 + 1e-12)
             fit, sums = np.where(taken, fit + step, fit), np.where(taken, trial, sums)
-            step = np.where(taken, self._newton_step(sums) * exists[:, None], step / 2)
-        return np.where(exists, fit[:, int(self.free_slope)], np.nan)
+            step = np.where(taken, self._newton_step(sums), step / 2)
+        intercept, slope = np.where(exists & settled, fit.T, np.nan)
+        return np.asarray(slope if self.free_slope else intercept)
 
     def _newton_step(self, sums: Array) -> Array:
-        """The change of each group's intercept and slope; none where that is not finite."""
+        """The change of each group's intercept and slope."""
         _, residual, curvature, residual_x, curvature_x, curvature_xx = sums.T
         shift, turn = residual / curvature, np.zeros(len(sums))
         if self.free_slope:
@@ -56,12 +65,15 @@ class Recalibration(Iterated):
             shift -= turn * mean
         else:
             shift = shift.clip(-_LONGEST_SHIFT, _LONGEST_SHIFT)
-        step = np.stack([shift, turn], axis=1)
-        return np.where(np.isfinite(step), step, 0.0)
+        return np.stack([shift, turn], axis=1)
 
 
 class Reach(Kernel):
-    """The highest logit of the positives and of the negatives, then minus the lowest of each."""
+    """How far the scores reach, as five maxima.
+
+    They are the highest logit of the positives and of the negatives, minus the lowest of each,
+    and the most that a score lies outside [0, 1].
+    """
 
     key = "reach"
 
@@ -75,7 +87,9 @@ class Reach(Kernel):
             for found, sign, extreme in ((highest, 1, np.maximum), (lowest, -1, np.minimum)):
                 score = reduce_groups(scores, offsets_of(sizes), extreme).astype(scores.dtype)
                 found.append(np.where(sizes > 0, sign * _logit(score), -np.inf))
-        return np.stack(highest + lowest, axis=1)
+        above = reduce_groups(rows.score, rows.offsets, np.maximum) - 1
+        below = -reduce_groups(rows.score, rows.offsets, np.minimum)
+        return np.stack([*highest, *lowest, np.maximum(above, below).clip(0)], axis=1)
 
     def merge(self, parts: Array, offsets: Array) -> Array:
         return reduce_groups(parts, offsets, np.maximum)
@@ -103,7 +117,8 @@ class FitSums(Kernel):
             margin = sign * (intercept + slope * x)
             shrunk = np.exp(-np.abs(margin))  # at most 1, so nothing overflows
             loss = np.log1p(shrunk) - np.minimum(margin, 0)
-            miss = np.maximum(shrunk, margin < 0) / (1 + shrunk)  # the other class's probability
+            # The other class's probability. The numerator is 1 for a negative margin, else shrunk.
+            miss = np.maximum(shrunk, margin < 0) / (1 + shrunk)
             residual, curvature = sign * miss, shrunk / (1 + shrunk) ** 2
             if weight is not None:
                 loss, residual, curvature = (t * weight[part] for t in (loss, residual, curvature))

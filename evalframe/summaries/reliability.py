@@ -7,7 +7,7 @@ import polars as pl
 
 from evalframe.summaries.base import Kernel
 from evalframe.summaries.calibration import uniform_bin
-from evalframe.summaries.codes import compact, dense_codes
+from evalframe.summaries.codes import codes_within_groups, compact
 from evalframe.summaries.counts import one_against_rest, tally
 from evalframe.summaries.inputs import Rows
 from evalframe.summaries.segments import (
@@ -43,7 +43,7 @@ class Reliability(Kernel):
         self.bins = bins
         self.strategy = strategy
         self.unit = unit
-        self.mergeable = strategy != "quantile" and unit is None
+        self.merges_by_group = strategy != "quantile" and unit is None
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
         sides = one_against_rest(rows, each_class=rows.inputs.task == "multiclass")
@@ -54,8 +54,7 @@ class Reliability(Kernel):
         """The `dense_codes` of the pairs of group and unit, unless every row has its own."""
         if self.unit is None:
             return None
-        codes, count = dense_codes(rows.frame.select(self.unit).to_series())
-        codes, count = compact(group_index(rows.offsets) * count + codes, rows.group_count * count)
+        codes, count = codes_within_groups(rows.frame.select(self.unit).to_series(), rows.offsets)
         return None if count == len(codes) else (codes, count)
 
     def _sums(

@@ -5,7 +5,7 @@ Group `g` is `values[offsets[g]:offsets[g + 1]]`, so there is one more offset th
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from evalframe.parallel import CHUNK_ROWS, SHARED_ROWS, chunks, free_threads, th
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
+
+# The mode of `take` for indices that are known to be in range. The default buffers `out`.
+IN_RANGE: Final = "wrap"
 
 # From this size on, a call for each group costs less than gathering groups into a matrix.
 _OWN_CALL_ROWS = 500
@@ -28,6 +31,17 @@ def offsets_of(sizes: Array) -> Array:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+def begins_run(values: Array) -> Array:
+    """Whether each value is the first, or differs from the one before.
+
+    >>> begins_run(np.array([4, 4, 7])).tolist()
+    [True, False, True]
+    """
+    begins = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return begins
 
 
 def reduce_groups(values: Array, offsets: Array, reducer: np.ufunc = np.add) -> Array:

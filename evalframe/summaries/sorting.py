@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalframe.parallel import CHUNK_ROWS, SHARED_ROWS, chunks, free_threads, thread_map
-from evalframe.summaries.segments import Array, update_groups
+from evalframe.summaries.segments import IN_RANGE, Array, update_groups
 
 
 class SortedRows(NamedTuple):
@@ -141,7 +141,7 @@ def _sort_with_order(
         rows = order[piece]
         high_bits = rows >> row_bits
         rows &= (1 << row_bits) - 1
-        full = np.take(keys, rows, out=sorted_keys[piece], mode="wrap")
+        full = np.take(keys, rows, out=sorted_keys[piece], mode=IN_RANGE)
         if dropped_bits:
             first, last = np.searchsorted(offsets, [piece.start + 1, piece.stop])
             _mend(full, rows, high_bits, offsets[first:last] - piece.start)

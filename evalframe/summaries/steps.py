@@ -6,17 +6,17 @@ metrics, every curve, threshold tables and DeLong's test are all read off these 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from evalframe.parallel import CHUNK_ROWS, thread_map
 from evalframe.summaries.segments import (
+    IN_RANGE,
     Array,
     Floats,
     accumulate_groups,
-    group_index,
     groups_within,
     offsets_of,
     per_row,
@@ -89,7 +89,7 @@ def lay_out(keys: Array, label: Array, offsets: Array, *, every_score: bool) -> 
     tp, fp = np.empty((2, len(last_row) + 1), np.int64)
     running = np.cumsum(keys & 1, dtype=np.int64, out=None if tied else tp[1:])
     if tied:
-        running.take(last_row, out=tp[1:], mode="wrap")
+        running.take(last_row, out=tp[1:], mode=IN_RANGE)
     tp[0] = fp[0] = 0
     np.subtract(last_row + 1, tp[1:], out=fp[1:])
     layout = Layout(tp[1:], fp[1:], tp[:-1], fp[:-1], last_row)
@@ -161,12 +161,12 @@ class PieceSteps:
         self._tp = piece.positive.reader(self.offsets, carried[0])
         self._fp = piece.negative.reader(self.offsets, carried[1])
         self._totals = [per_row(side[piece.groups], self.offsets) for side in totals]
-        self.find_scores = partial(_scores_at, piece.keys, layout.last_row, piece.scores_of)
+        self.find_scores = partial(scores_at, piece.keys, layout.last_row, piece.scores_of)
 
     @cached_property
     def steps(self) -> Steps:
         """The counts before and after each step."""
-        return _read_steps(self._layout, self._tp, self._fp, self._totals, self.find_scores)
+        return read_steps(self._layout, self._tp, self._fp, self._totals, self.find_scores)
 
     def cells(self) -> Array:
         """tp, fp, fn and tn after each step, along the last axis."""
@@ -218,13 +218,14 @@ def map_steps(
     return thread_map(apply, range(len(pieces))), seen
 
 
-def _read_steps(
+def read_steps(
     layout: Layout,
     tp: Callable[[Array], Array],
     fp: Callable[[Array], Array],
     totals: Sequence[Array],
     find_scores: Callable[[], Array],
 ) -> Steps:
+    """`tp` and `fp` turn the layout's numbers of rows into weights."""
     positives, negatives = totals
     fp_after = fp(layout.fp)
     fp_before = fp_after if layout.fp_before is layout.fp else fp(layout.fp_before)
@@ -233,79 +234,6 @@ def _read_steps(
     )
 
 
-def _scores_at(keys: Array, rows: Array, scores_of: Callable[[Array], Array]) -> Array:
+def scores_at(keys: Array, rows: Array, scores_of: Callable[[Array], Array]) -> Array:
+    """The scores of some ascending rows."""
     return scores_of(keys if len(rows) == len(keys) else keys.take(rows))
-
-
-def order_by_class(ranked: SortedRows) -> Array:
-    """The positives by descending score, then the negatives."""
-    assert ranked.order is not None
-    is_positive = labels_of(ranked.keys)
-    return np.concatenate([ranked.order[is_positive], ranked.order[~is_positive]])
-
-
-def reweighted_steps(label: Array, score: Array) -> Callable[[Array], Steps]:
-    """Sort one group once, for a function from weights (resamples by rows) to their steps.
-
-    It is fastest for rows that come in the `order_by_class`.
-    """
-    offsets = np.array([0, len(label)])
-    ranked = sort_rows(label, score, offsets, with_order=True)
-    layout = lay_out(ranked.keys, labels_of(ranked.keys), offsets, every_score=False)
-    order, positives = order_by_class(ranked), np.count_nonzero(label)
-    in_order = bool((order[1:] > order[:-1]).all())
-
-    # Without ties the positives' steps are consecutive, and a slice of them needs no copy.
-    consecutive = len(layout.tp) == positives
-    find_scores = cache(partial(_scores_at, ranked.keys, layout.last_row, ranked.scores_of))
-
-    def running_total(weights: Array) -> Array:
-        dtype = np.int32 if weights.dtype.kind in "iu" else np.float64
-        running = np.empty((len(weights), weights.shape[1] + 1), dtype)
-        running[:, 0], running[:, 1:] = 0, weights
-        return np.cumsum(running, axis=1, dtype=dtype, out=running)
-
-    def steps(weights: Array) -> Steps:
-        weights = weights if in_order else weights.take(order, axis=1, mode="wrap")
-        tp = running_total(weights[:, :positives]).astype(float, copy=False)
-        fp = running_total(weights[:, positives:])
-
-        def read_tp(rows: Array) -> Array:
-            if consecutive and len(rows):
-                return tp[:, rows[0] : rows[-1] + 1]
-            return tp.take(rows, axis=1, mode="wrap")
-
-        def read_fp(rows: Array) -> Array:
-            return fp.take(rows, axis=1, mode="wrap").astype(float, copy=False)
-
-        totals = tp[:, -1:], fp[:, -1:].astype(float)
-        return _read_steps(layout, read_tp, read_fp, totals, find_scores)
-
-    return steps
-
-
-def placements(problem: Problem) -> Array:
-    """For each row, the share of the other class that it is ranked correctly against.
-
-    A tie counts as half. The mean over either class is the AUC.
-
-    >>> label, score = np.array([True, False, True, False]), np.array([0.8, 0.8, 0.6, 0.1])
-    >>> placements(Problem(label, score, None, np.array([0, 4]))).tolist()
-    [0.75, 0.25, 0.5, 1.0]
-    """
-    shares = np.empty(len(problem.label))
-
-    def place(part: PieceSteps) -> None:
-        steps, keys = part.steps, part.piece.keys
-        with np.errstate(invalid="ignore"):
-            of_positive = 1 - (steps.fp + steps.fp_before) / (2 * steps.negatives)
-            of_negative = (steps.tp + steps.tp_before) / (2 * steps.positives)
-        if len(part.last_row) < len(keys):
-            step = group_index(np.concatenate([[0], part.last_row + 1]))
-            of_positive, of_negative = of_positive[step], of_negative[step]
-        positive_rows = np.flatnonzero(part.piece.label)
-        of_negative[positive_rows] = of_positive[positive_rows]
-        shares[part.piece.order] = of_negative
-
-    map_steps(place, problem, every_score=True, with_order=True)
-    return shares

@@ -71,6 +71,7 @@ def map_cuts(
         sizes = np.diff(part.offsets)
         if from_infinity:
             begins = (problem.offsets[piece.groups] >= start) & (sizes > 0)
+            # Room for the infinity of each earlier group, and of one begun in an earlier piece.
             start += piece.groups.start + (not begins[0])
             if len(first := part.offsets[:-1][begins]):
                 tp, fp, fn, tn = cells[first].T

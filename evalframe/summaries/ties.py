@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from evalframe.parallel import SHARED_ROWS, chunks, thread_map
-from evalframe.summaries.segments import Array, offsets_of
+from evalframe.summaries.segments import IN_RANGE, Array, offsets_of
 from evalframe.summaries.steps import Problem
 
 _SAMPLE_ROWS = 4_096
@@ -28,15 +28,17 @@ def collapse_ties(problem: Problem) -> Problem:
     common = np.unique(sample)
     if 4 * len(common) > len(sample):
         return problem
+    # Slots 2k and 2k + 1 hold the same score. XOR with the label moves a positive to the other of
+    # the two, so a slot that its score does not hash to counts positives.
     table = np.full(1 << _SLOT_BITS, np.nan, score.dtype)
     table[_slots(common) & ~1] = common
     table[1::2] = table[::2]
     own_slot = _slots(table)
 
     def count(part: slice) -> tuple[Array, Array]:
-        """The weight in each slot, and the rows that have none."""
+        """The weight in each slot, and the rows whose score is not in the table."""
         slot = _slots(score[part])
-        others = np.flatnonzero(table.take(slot, mode="wrap") != score[part])
+        others = np.flatnonzero(table.take(slot, mode=IN_RANGE) != score[part])
         slot ^= label[part]
         slot[others] = len(table)
         totals = np.bincount(slot, None if weight is None else weight[part], len(table) + 1)

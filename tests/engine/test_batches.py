@@ -132,6 +132,15 @@ def test_rows_that_change_between_passes_raise(metric, monkeypatch):
         ef.evaluate(grouped("binary").lazy(), metric).collect()
 
 
+def test_margins_are_refused_after_one_pass(monkeypatch):
+    passes, one_pass = [], batches.ScanTable._pass
+    monkeypatch.setattr(batches.ScanTable, "_pass", lambda *a: passes.append(1) or one_pass(*a))
+    margins = grouped("binary").with_columns(pl.col("score") * 8 - 4).lazy()
+    with pytest.raises(ef.MetricError, match="outside"):
+        ef.evaluate(margins, ["calibration_slope", "calibration_intercept"]).collect()
+    assert len(passes) == 1
+
+
 def test_no_temporary_file_is_visible_even_while_ranking(tmp_path, monkeypatch):
     def interrupt(*arguments):
         assert not list(tmp_path.iterdir())

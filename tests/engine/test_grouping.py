@@ -4,7 +4,8 @@ import pytest
 
 import evalframe as ef
 from evalframe import limits
-from evalframe.engine.grouping import gather_groups, key_order, repeat_keys, sorted_runs
+from evalframe.engine.grouping import gather_groups
+from evalframe.engine.keys import key_order, repeat_keys, sorted_runs
 from evalframe.parallel import CHUNK_ROWS
 from tests.samples import sample
 

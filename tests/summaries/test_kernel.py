@@ -11,8 +11,9 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import evalframe as ef
 from evalframe import parallel
 from evalframe.summaries import ranked, segments, sorting, steps
+from evalframe.summaries.placements import placements
 from evalframe.summaries.segments import offsets_of
-from evalframe.summaries.steps import Problem, map_steps, placements
+from evalframe.summaries.steps import Problem, map_steps
 from evalframe.summaries.sweep import sweep
 from tests.metrics.references import CASES, fitting_metrics, inputs_of
 from tests.samples import assert_same, experiment, sample

@@ -75,7 +75,7 @@ def test_merged_parts_equal_the_whole(kind, weighted):
     frame = sample(kind, 90, weighted=weighted, ties=True)
     if weighted:  # one part has no weight at all
         frame = frame.with_columns(pl.col("sample_weight") * (np.arange(90) >= 7))
-    summaries = [summary for summary in summaries_of(frame) if summary.mergeable]
+    summaries = [summary for summary in summaries_of(frame) if summary.merges_by_group]
     whole = compute(frame, summaries, 50)
     parts = compute(frame, summaries, 7, 8, 8, 50, 71)
     for summary in summaries:
@@ -116,3 +116,11 @@ def test_fine_bins_join_into_nearly_equal_ones():
     coarse = coarsen(compute(sample(rows=20_000), [fine])[fine.key], 10)
     assert coarse[0, 0, :, 0] == pytest.approx(np.full(10, 2_000), rel=0.02)
     assert coarse[0, 0, :, 0].sum() == 20_000
+
+
+@pytest.mark.parametrize("name", ["calibration_slope", "calibration_intercept"])
+def test_a_fit_that_overflows_or_does_not_settle_is_undefined(name, monkeypatch):
+    frame = sample("binary", 200_000)
+    assert evalframe.evaluate(frame.with_columns(sample_weight=1e307), name)["value"][0] is None
+    monkeypatch.setattr("evalframe.summaries.recalibration._MOST_PASSES", 1)
+    assert evalframe.evaluate(frame, name)["value"][0] is None

@@ -1,0 +1,52 @@
+"""Checking the rows that summaries are computed from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from evalframe.errors import SchemaError
+from evalframe.frame.rules import Rule
+from evalframe.summaries.inputs import Inputs, aggregate_all
+from evalframe.summaries.segments import Array
+
+
+class Guards:
+    """Counts of the rows that break a rule, and the error that they lead to."""
+
+    def __init__(self, inputs: Inputs, more_rules: Iterable[Rule] = ()) -> None:
+        self.rules = [*inputs.rules(), *more_rules]
+        conditions = [rule.broken for rule in self.rules]
+        label = inputs.label_dtype
+        if inputs.task == "binary" and (label.is_signed_integer() or label.is_float()):
+            # Two more counts, after those of the rules: the negatives must not be coded both ways.
+            conditions += [inputs.given_label == 0, inputs.given_label == -1]
+        self.counts = [broken.sum().alias(f"__broken{i}") for i, broken in enumerate(conditions)]
+        self._quick_counts = self.counts.copy()
+        for i, rule in enumerate(self.rules):
+            if rule.maybe_broken is not None:
+                self._quick_counts[i] = rule.maybe_broken.alias(f"__maybe{i}")
+
+    def count(self, frame: pl.DataFrame) -> Array:
+        """The counts for some rows. Those of several partitions add up."""
+        counts = aggregate_all(frame, self._quick_counts).row(0)
+        if any(counts[: len(self.rules)]):
+            counts = aggregate_all(frame, self.counts).row(0)
+        return np.array(counts, np.int64)
+
+    def check_aggregated(self, aggregated: pl.DataFrame) -> None:
+        """`check` counts that were aggregated by group."""
+        names = [count.meta.output_name() for count in self.counts]
+        self.check(np.array([aggregated[name].cast(pl.Int64).sum() for name in names]))
+
+    def check(self, counts: Array) -> None:
+        """Raise one error that lists every broken rule."""
+        broken = zip(self.rules, counts.tolist(), strict=False)
+        problems = [rule.describe(count) for rule, count in broken if count]
+        if (codings := counts[len(self.rules) :]).size and codings.all():
+            problems.append(
+                "label: both 0 and -1 occur. Name the positive class in ef.predictions."
+            )
+        if problems:
+            lines = "".join(f"\n- {problem}" for problem in dict.fromkeys(problems))
+            raise SchemaError(f"The predictions are not valid:{lines}")
