@@ -11,6 +11,7 @@ from evalframe.summaries.segments import Array, groups_within, offsets_of, per_r
 
 _MOST_PASSES = 200
 _TOLERANCE = 1e-10
+_ROUNDING = 1e-15
 _REACH_SIGNS = np.array([[1], [1], [-1], [-1], [1]])
 _LONGEST_SHIFT = 5  # far out in the tails there is almost no curvature to hold a step back
 
@@ -35,37 +36,47 @@ class Recalibration(Iterated):
             exists &= (top_positive > low_negative) & (top_negative > low_positive)
         if not exists.any():
             return np.full(len(first), np.nan)
-        # Measuring logits from within the overlap keeps the sums of their squares accurate.
-        centre = np.where(exists & self.free_slope, (top + low) / 2, 0)
 
-        fit = np.tile([0.0, 0.0 if self.free_slope else 1.0], (len(first), 1))  # intercept, slope
-        sums = summarise(FitSums(fit, centre))
-        step = self._newton_step(sums)
+        line = np.zeros((len(first), 3))  # intercept, slope and centre, as `FitSums` takes them
+        if self.free_slope:
+            line[exists, 2] = (top + low)[exists] / 2
+        else:
+            line[:, 1] = 1
+        sums = summarise(FitSums(line))
+        loss, (line, step) = sums[:, :1], self._newton_step(line, sums)
         for _ in range(_MOST_PASSES):
-            exists &= np.isfinite(step).all(axis=1) & np.isfinite(sums).all(axis=1)
+            exists &= np.isfinite(np.hstack([loss, line, step])).all(axis=1)
             step[~exists] = 0
-            settled = (np.abs(step) <= _TOLERANCE * (1 + np.abs(fit))).all(axis=1)
+            settled = (np.abs(step) <= _TOLERANCE * (1 + np.abs(line))).all(axis=1)
             if settled.all():
                 break
-            # A step that raises the loss, which is the first of the sums, is halved.
-            trial = summarise(FitSums(fit + step, centre))
-            taken = trial[:, :1] <= sums[:, :1] * (1 + 1e-12)
-            fit, sums = np.where(taken, fit + step, fit), np.where(taken, trial, sums)
-            step = np.where(taken, self._newton_step(sums), step / 2)
-        intercept, slope = np.where(exists & settled, fit.T, np.nan)
+            sums = summarise(FitSums(line + step))
+            next_line, next_step = self._newton_step(line + step, sums)
+            taken = sums[:, :1] <= loss * (1 + 1e-12)  # a step that raises the loss is halved
+            loss, line = np.where(taken, sums[:, :1], loss), np.where(taken, next_line, line)
+            step = np.where(taken, next_step, step / 2)
+        intercept, slope, _ = np.where(exists & settled, line.T, np.nan)
         return np.asarray(slope if self.free_slope else intercept)
 
-    def _newton_step(self, sums: Array) -> Array:
-        """The change of each group's intercept and slope."""
+    def _newton_step(self, line: Array, sums: Array) -> tuple[Array, Array]:
+        """Each group's line, and the change to try next.
+
+        The centre of a free slope moves to where the curvature is, which leaves the line as it
+        was. There the intercept and the slope step independently, and no sum of squares cancels.
+        """
         _, residual, curvature, residual_x, curvature_x, curvature_xx = sums.T
-        shift, turn = residual / curvature, np.zeros(len(sums))
-        if self.free_slope:
-            mean = curvature_x / curvature
-            turn = (residual_x - mean * residual) / (curvature_xx - mean * curvature_x)
-            shift -= turn * mean
-        else:
-            shift = shift.clip(-_LONGEST_SHIFT, _LONGEST_SHIFT)
-        return np.stack([shift, turn], axis=1)
+        line, step = line.copy(), np.zeros_like(line)
+        step[:, 0] = residual / curvature
+        if not self.free_slope:
+            return line, step.clip(-_LONGEST_SHIFT, _LONGEST_SHIFT)
+        mean = curvature_x / curvature
+        spread = np.maximum(curvature_xx - mean * curvature_x, _ROUNDING * curvature_xx)
+        step[:, 1] = (residual_x - mean * residual) / spread
+        moved = (line[:, 2] + mean) - line[:, 2]  # the mean, as far as the centre's digits allow
+        line[:, 2] += moved
+        line[:, 0] += line[:, 1] * moved
+        step[:, 0] -= step[:, 1] * (mean - moved)
+        return line, step
 
 
 class Reach(Kernel):
@@ -96,16 +107,16 @@ class Reach(Kernel):
 
 
 class FitSums(Kernel):
-    """The weighted sums of the loss, r, c, r x, c x and c x² under each group's `fit`.
+    """The weighted sums of the loss, r, c, r x, c x and c x² under each group's line.
 
-    x is the logit less the group's `centre`, p = expit(intercept + slope x), the residual r is
+    x is the logit less the line's centre, p = expit(intercept + slope x), the residual r is
     label − p, and the curvature c is p (1 − p).
     """
 
     key = "fit sums"
 
-    def __init__(self, fit: Array, centre: Array) -> None:
-        self.lines = np.column_stack([fit, centre])
+    def __init__(self, lines: Array) -> None:
+        self.lines = lines
 
     def compute(self, rows: Rows, weight: Array | None) -> Array:
         lines, label, score = rows.own(self.lines), rows.label, rows.score
