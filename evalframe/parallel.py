@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -50,6 +50,16 @@ def _helpers(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS - 1, "evalframe", _become_worker)
 
 
+def _submit(pool: ThreadPoolExecutor, task: Callable[[], R]) -> Future[R]:
+    """Start a task under this thread's `np.errstate`, or do it now if the pool is shut down."""
+    try:
+        return pool.submit(copy_context().run, task)
+    except RuntimeError:  # every pool is, once the main thread has ended
+        done: Future[R] = Future()
+        done.set_result(task())
+        return done
+
+
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`[function(item) for item in items]`, by this thread and whichever helpers are free."""
     workers = min(free_threads(), len(items))
@@ -64,8 +74,7 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         finally:
             waiting.clear()  # after an error, the others stop too
 
-    # The context carries np.errstate.
-    helpers = [_helpers(os.getpid()).submit(copy_context().run, work) for _ in range(workers - 1)]
+    helpers = [_submit(_helpers(os.getpid()), work) for _ in range(workers - 1)]
     _thread.is_worker = True
     try:
         work()
@@ -97,7 +106,7 @@ def thread_stream(function: Callable[[T], R], items: Iterable[T], most: int) -> 
     with ThreadPoolExecutor(workers, initializer=_become_worker) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(_submit(pool, partial(function, item)))
             if len(pending) > workers:
                 yield pending.popleft().result()
         while pending:

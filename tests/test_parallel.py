@@ -1,4 +1,6 @@
 import multiprocessing
+import subprocess
+import sys
 import threading
 import warnings
 
@@ -56,3 +58,15 @@ def test_a_forked_process_gets_helpers_of_its_own():
         child.start()
     child.join()
     assert child.exitcode == 0
+
+
+def test_work_goes_on_while_python_exits():
+    script = """
+import atexit
+from evalframe.parallel import thread_map, thread_stream
+atexit.register(lambda: print(thread_map(abs, [-1, -2]), list(thread_stream(abs, [-3], 2))))
+"""
+    ended = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert ended.stdout.strip() == "[1, 2] [3]"

@@ -15,7 +15,9 @@ from evalframe.summaries.segments import Array
 
 def key_order(keys: pl.DataFrame) -> Array:
     """The stable order that sorts these keys."""
-    if not keys.width or keys.is_sorted(keys.columns):
+    # `is_sorted` trusts a column's flag, which does not tell at which end its nulls are.
+    is_plain = not any(key.has_nulls() or key.dtype.is_nested() for key in keys)
+    if not keys.width or (is_plain and keys.is_sorted(keys.columns)):
         return np.arange(keys.height, dtype=np.uint32)
     return keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series().to_numpy()
 

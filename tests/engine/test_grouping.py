@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -118,6 +120,7 @@ def test_keys_that_change_at_the_borders_of_chunks():
         pl.Series(["b", "a", "c"], dtype=pl.Categorical),
         pl.Series(["a", "b", "c"], dtype=pl.Enum(["c", "b", "a"])),
         pl.Series([1.0, 2.0, None]),
+        pl.Series([5, None]),
         pl.Series([np.nan, 1.0, 2.0]),
         pl.Series([[1, 2], [1], [3]]),
         pl.Series([{"a": 2}, {"a": 1}]),
@@ -128,5 +131,10 @@ def test_keys_that_change_at_the_borders_of_chunks():
 )
 def test_keys_of_any_type_are_ordered_as_polars_sorts_them(keys):
     unsorted = pl.DataFrame({"key": keys, "same": 0})
-    for frame in (unsorted, unsorted.sort("key"), unsorted.select("key")):
-        assert frame[key_order(frame)].equals(frame.sort("key"))
+    flagged = [
+        unsorted.sort("key", descending=d, nulls_last=n)
+        for d, n in product([False, True], repeat=2)
+    ]
+    for frame in (unsorted, *flagged):
+        for columns in (frame, frame[["key"]]):
+            assert columns[key_order(columns)]["key"].equals(unsorted.sort("key")["key"])
