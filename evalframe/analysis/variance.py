@@ -73,7 +73,8 @@ def _decompose(rows: Rows) -> list[pl.Series]:
         error = rows.array(rows.inputs.score) - label
         loss, variance = case_mean(error**2), case_mean((error - case_mean(error)[case]) ** 2)
     else:
-        loss = case_mean(rows.predicted != label)
+        wrong = np.flatnonzero(rows.predicted != label)
+        loss = np.bincount(case.take(wrong), minlength=cases) / sizes
         if (classes := len(rows.inputs.classes)) == 2:
             agreement = loss**2 + (1 - loss) ** 2  # Σ p²
         else:  # which is the mean, over a case's rows, of the p of that row's class
