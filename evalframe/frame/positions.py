@@ -8,8 +8,8 @@ from evalframe.frame.columns import POSITION_DTYPE, RESAMPLING_KEYS, key_columns
 from evalframe.frame.streaming import ROW, batches, distinct_values, row_hash
 
 _MOST_BLOCKS = 10_000
-_WINDOW_ROWS = 10_000_000  # up to here a window is quicker, and its memory does no harm
-_MOST_COUNTED = 100  # groups with a running count
+_WINDOW_ROWS = 20_000_000  # up to here a window is quicker, and its memory does no harm
+_MOST_COUNTED = 16  # groups with a running count: each costs a column in every batch
 
 
 def position_groups(names: Iterable[str]) -> list[str]:
@@ -23,7 +23,7 @@ def generated_id(frame: pl.LazyFrame, *, stable_order: bool) -> pl.Expr:
     A window does not stream, and stops filters from reaching the scan even if nobody reads it.
     So where each group is one block of rows, as in the usual file, the position is the row's
     number minus the start of the block. That needs rows that always come in the same order.
-    Otherwise, in a large frame, each group gets a running count, which streams.
+    Otherwise, in a large frame, a few groups get a running count each, which streams.
     """
     groups = position_groups(frame.collect_schema())
     if not groups:
