@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -135,18 +134,18 @@ class _Distribution:
             deciles = quantile_edges(
                 self.scores, self.weight, np.array([0, len(self.scores)]), _PSI_BINS
             )[0]
-        if self.share_up_to(deciles[-1:], "right") == 1:
+        if self.share_up_to(deciles[-1:]) == 1:
             deciles = np.append(deciles, np.nextafter(deciles[-1], -np.inf))
         return np.unique(deciles)
 
-    def share_up_to(self, values: Array, side: Literal["left", "right"]) -> Array:
-        """The share of weight below each value ("left"), or at and below it ("right")."""
-        return self.shares[self.scores.searchsorted(values, side)]
+    def share_up_to(self, values: Array) -> Array:
+        """The share of weight at and below each value."""
+        return self.shares[self.scores.searchsorted(values, "right")]
 
     def against(self, other: "_Distribution") -> tuple[float, float]:
         """The PSI and the KS distance of `other` from this distribution."""
         p, q = (
-            np.diff(each.share_up_to(self.edges, "right"), prepend=0, append=1).clip(_LEAST_SHARE)
+            np.diff(each.share_up_to(self.edges), prepend=0, append=1).clip(_LEAST_SHARE)
             for each in (self, other)
         )
 

@@ -51,9 +51,10 @@ class Screen(ABC):
         self._file: IO[bytes] | None = None
         self._runs: list[NDArray[np.int64]] = []  # where each partition of a spilled run starts
 
-    @abstractmethod
     def _records(self, batch: pl.DataFrame) -> list[Records]:
         """The records of a batch of `columns`, as an array for each chunk to avoid a copy."""
+        (column,) = self.columns
+        return [chunk.to_numpy() for chunk in batch[column.meta.output_name()].get_chunks()]
 
     @abstractmethod
     def _inspect(self, records: Records) -> None:
@@ -123,9 +124,6 @@ class DuplicateScreen(Screen):
         self.hash = row_hash(["id", *key_columns(schema)])
         self.columns = [self.hash.alias("row")]
 
-    def _records(self, batch: pl.DataFrame) -> list[Records]:
-        return [chunk.to_numpy() for chunk in batch["row"].get_chunks()]
-
     def _inspect(self, records: Records) -> None:
         records.sort()
         self._note(records[1:][records[1:] == records[:-1]])
@@ -143,9 +141,6 @@ class ClassLabelScreen(Screen):
         self.hash = row_hash(case_columns(schema)) | pl.lit(self._class_mask, pl.UInt64)
         code = pl.col("label").to_physical().cast(pl.UInt64).fill_null(0)
         self.columns = [(self.hash - code).alias("case")]
-
-    def _records(self, batch: pl.DataFrame) -> list[Records]:
-        return [chunk.to_numpy() for chunk in batch["case"].get_chunks()]
 
     def _inspect(self, records: Records) -> None:
         records.sort()

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalframe.parallel import THREADS, chunks, thread_map
 from evalframe.progress import track
-from evalframe.summaries.segments import Array
+from evalframe.summaries.segments import IN_RANGE, Array
 
 # From draws (resamples by units) to results whose first axis is the resamples.
 Statistic = Callable[[Array], Array]
@@ -47,7 +47,7 @@ def bootstrap(
             )
             return np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units)
         words = generator.bit_generator.random_raw(count * units // 8 + 1).view(np.uint16)
-        counts: Array = _poisson_pairs().take(words, mode="wrap").view(np.uint8)
+        counts: Array = _poisson_pairs().take(words, mode=IN_RANGE).view(np.uint8)
         return counts[: count * units].reshape(count, units)
 
     return _in_blocks(lambda block: statistic(draw(block)), resamples, units, cells)

@@ -164,9 +164,8 @@ class CellsAt(Kernel):
             ascending = self.at[::-1].astype(score.dtype)
         bands = len(ascending) + 1
         by_band = tally(rows, 2 * edges_reached(ascending, score) + label, 2 * bands, weight)
-        by_band = by_band.reshape(-1, bands, 2).swapaxes(1, 2)[
-            ..., ::-1
-        ]  # the highest scores first
+        # Groups by labels by bands, the highest scores first.
+        by_band = by_band.reshape(-1, bands, 2).swapaxes(1, 2)[..., ::-1]
         fp, tp = np.cumsum(by_band, axis=-1)[..., :-1].swapaxes(0, 1)
         tn, fn = np.cumsum(by_band[..., ::-1], axis=-1)[..., -2::-1].swapaxes(0, 1)
         return np.stack([tp, fp, fn, tn], axis=-1)

@@ -25,13 +25,13 @@ class Middle(Ranked):
     passes half.
     """
 
+    view: Amount
     start = -np.inf
     compares_classes = False
 
     def __init__(self, view: Amount, *, upper: bool) -> None:
         share = 0.5 - _SLACK if upper else 0.5 + _SLACK
         super().__init__(("middle", upper), partial(_score_from, share), np.maximum, view)
-        self.amount = view
 
     def terms(self, steps: Steps, *, weighted: bool) -> Array:
         return self.term(steps)
@@ -42,10 +42,8 @@ class Middle(Ranked):
             return super().compute_all(wanted, rows)
         # Polars' median stands for both middles, in a `Ranking` whose rows are all positives.
         sizes = np.diff(rows.offsets)
-        medians = {
-            a: _unweighted(amounts(rows, a), rows.offsets) for a in {s.amount for s in wanted}
-        }
-        return [np.stack([medians[s.amount], sizes, 0 * sizes], axis=-1)[:, None] for s in wanted]
+        medians = {a: _unweighted(amounts(rows, a), rows.offsets) for a in {s.view for s in wanted}}
+        return [np.stack([medians[s.view], sizes, 0 * sizes], axis=-1)[:, None] for s in wanted]
 
 
 def middles(view: Amount) -> tuple[Middle, Middle]:

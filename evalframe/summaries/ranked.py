@@ -108,9 +108,9 @@ def problems(rows: Rows, view: View, weight: Array | None) -> Iterator[Problem]:
 
 
 def amounts(rows: Rows, amount: Amount) -> Array:
-    """A new array of the labels or the absolute errors, finite even where those overflow."""
+    """The labels, or the absolute errors, which stay finite even where they overflow."""
     if amount == "label":
-        return rows.label.copy()
+        return rows.label
     label, score, errors = rows.label, rows.score, np.empty(rows.frame.height)
 
     def fill(part: slice) -> None:
