@@ -10,6 +10,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import evalframe as ef
 from evalframe.engine import batches, runs
+from evalframe.metrics.recipes import Recipe
+from evalframe.summaries.reliability import Reliability
 from tests.engine.partitioned import every_metric, grouped
 from tests.samples import KINDS
 
@@ -96,7 +98,9 @@ def test_one_score_in_most_rows_stays_exact_and_fills_no_range(order, monkeypatc
 
 def test_leave_one_out_is_pooled():
     frame = grouped("binary", 1500).drop("model").with_columns(fold=pl.int_range(pl.len()))
-    assert_streams(ef.evaluate, frame, ["roc_auc", "calibration_slope", pl.col("score").max()])
+    assert_streams(
+        ef.evaluate, frame, ["roc_auc", "accuracy", "calibration_slope", pl.col("score").max()]
+    )
 
 
 def test_bad_rows_in_late_batches_are_all_counted():
@@ -130,6 +134,15 @@ def test_rows_that_change_between_passes_raise(metric, monkeypatch):
     monkeypatch.setattr(batches.ScanTable, "_pass", then_lose_a_row)
     with pytest.raises(ef.UsageError, match="rows changed between two passes"):
         ef.evaluate(grouped("binary").lazy(), metric).collect()
+
+
+def test_a_summary_that_cannot_be_merged_reads_the_rows(monkeypatch):
+    @ef.Metric.from_recipe(tasks=["binary"])
+    def lowest_bin(inputs):
+        return Recipe((Reliability(4, "quantile"),), lambda sums: sums[:, 0, 0, 3])
+
+    monkeypatch.setattr(batches.ScanTable, "collect", lambda self: self.rows.collect())
+    assert_streams(ef.evaluate, grouped("binary"), [lowest_bin, "roc_auc"])
 
 
 def test_margins_are_refused_after_one_pass(monkeypatch):

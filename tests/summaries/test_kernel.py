@@ -54,6 +54,7 @@ def small_chunks(monkeypatch):
         monkeypatch.setattr(module, "CHUNK_ROWS", 32)
     for module in (sorting, segments):
         monkeypatch.setattr(module, "SHARED_ROWS", 16)
+    monkeypatch.setitem(sorting.sort_rows.__kwdefaults__, "piece_rows", 32)
     monkeypatch.setattr(parallel.chunks, "__defaults__", (32,))
 
 

@@ -31,7 +31,9 @@ def summaries_of(frame):
     if inputs.task != "regression":
         summaries += [ClassSizes(), ConfusionTable()]
     if inputs.task != "regression" and not inputs.hard:
-        summaries += [Reach()] if inputs.task == "binary" else []
+        summaries += (
+            [Reach(), FitSums(np.tile([0.2, 1.5, -0.3], (6, 1)))] if inputs.task == "binary" else []
+        )
         summaries += [CellsAt(np.array([0.7, 0.2]))]
         summaries += [Reliability(5, strategy) for strategy in ("uniform", "quantile", "fine")]
     return summaries
@@ -53,7 +55,7 @@ def test_every_type_of_summary_is_tried_here():
     classes = [value for m in modules for value in vars(m).values() if isinstance(value, type)]
     declared = {kind for kind in classes if issubclass(kind, Summary) and not isabstract(kind)}
     tried = {type(summary) for kind in KINDS for summary in summaries_of(sample(kind))}
-    assert declared - tried == {Aggregate, FitSums}  # these have tests of their own
+    assert declared - tried == {Aggregate}
 
 
 @every_kind

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import evalframe as ef
+from evalframe.parallel import CHUNK_ROWS
 from evalframe.summaries.steps import Problem
 from evalframe.summaries.ties import collapse_ties
 from tests.samples import close
@@ -41,7 +42,7 @@ def test_counted_ties_give_the_same_numbers(dtype, weighted):
 
 
 @pytest.mark.parametrize("descending", [False, True])
-@pytest.mark.parametrize("spoilt", [None, 131_072, ROWS - 1])
+@pytest.mark.parametrize("spoilt", [None, 131_072, CHUNK_ROWS, ROWS - 1])
 def test_rows_that_come_sorted_or_nearly_so(descending, spoilt):
     rng = np.random.default_rng(0)
     label = rng.random(ROWS) < 0.3
